@@ -20,6 +20,8 @@ interface Row {
 
 const STATUS = { waiting: 'pending', starting: 'pending', running: 'running', stopped: 'stopped' } as const;
 const REPORT = 'token, phase, startedAt, imageDigest, exit';
+/** A container that ends sooner than this is reported once, with its start and its end together. */
+const BRIEF_MS = 50;
 const LIVE = "phase IN ('starting', 'running')";
 
 /**
@@ -131,7 +133,8 @@ export class Containers {
     return this.database
       .all<Row & { attempt: string }>(
         `SELECT ${REPORT}, request -> 'attempt' AS attempt FROM containers INDEXED BY unreported
-         WHERE phase <> reportedPhase AND ${scope.where}`,
+         WHERE phase <> reportedPhase AND (phase <> 'running' OR startedAt <= ?) AND ${scope.where}`,
+        Date.now() - BRIEF_MS,
         ...scope.values,
       )
       .map((row) => ({ attempt: JSON.parse(row.attempt), report: toReport(row) }));

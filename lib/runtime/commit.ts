@@ -1,30 +1,34 @@
 import type { Address, Call, Decision, Duty, Effect, Kind, Letter, Machine, Settings } from '../engine/decision';
 import type { Know } from '../engine/facts';
+import { isStart, showsStarted } from '../engine/run/dispatch';
+import type { RunRecord } from '../engine/run/record';
 import type { Instant } from '../spec/dag';
-import { earliest, MINUTE } from '../spec/time';
 import { Groundwork } from './groundwork';
 import { keyOf } from './keys';
-import { forgetRows, type Library } from './library';
+import { factsWith, forgetRows, type Library } from './library';
 import { listingOf } from './listings';
 import type { Item, Ports } from './ports';
 import { MACHINES, type Owed, type Records, STORE_FORMAT, type Stored, storedIn } from './stored';
+import { indexedTime } from './wake-index';
 
-/** How long the invocation that stored a duty has to do it, before the sweep repeats it. */
-const GRACE = MINUTE;
-/** A wake-up that is already set this soon serves as well. A launch that was cut short waits as long. */
-const LONGEST_GRACE = 3 * MINUTE;
 const MAX_CONFLICTS = 30;
 
 export type Message = Letter['message'];
 export type AnyRecord = Records[Kind];
 
+export interface Envelope {
+  readonly message: Message;
+  /** Set if it is another record's duty, which that record goes on owing until its delivery has been followed up. */
+  readonly duty?: 'new' | 'repeated';
+}
+
 export interface Batch {
   readonly address: Address;
-  readonly messages: readonly Message[];
+  readonly envelopes: readonly Envelope[];
   /** Duties that have been done, to strike off. */
   readonly done: ReadonlySet<string>;
-  /** The item as this process last wrote it, if it has. */
-  readonly last: Item | undefined;
+  /** What is probably stored, to spare the reads. With a new attempt comes the run that started it. */
+  readonly guess?: { readonly item: Item | undefined; readonly run?: RunRecord };
 }
 
 export interface Committed {
@@ -36,8 +40,8 @@ export interface Committed {
   /** The duties that this batch added. */
   readonly added: readonly Owed[];
   readonly owed: readonly Owed[];
-  /** When the record wanted waking before and after. */
-  readonly wakeAt: { readonly before: Instant | undefined; readonly after: Instant | undefined };
+  /** When the record wants waking, whether that has changed, and whether its time in the index has. */
+  readonly wakeAt: { readonly asked: Instant | undefined; readonly changed: boolean; readonly moved: boolean };
 }
 
 export interface Services {
@@ -55,10 +59,14 @@ export async function commit(batch: Batch, services: Services): Promise<Committe
   const { store, clock } = services.ports;
   const key = keyOf(batch.address);
   const groundwork = new Groundwork(services.ports);
-  // A decision that writes nothing is not checked by the store, so it must start from a fresh read.
-  let item = batch.messages.length === 0 && batch.last ? batch.last : await store.get(key);
+  const { guess } = batch;
+  const guessed = guess && (await tryCommit(batch, guess.item, factsWith(guess.run), groundwork, services));
+  if (guessed && (guessed.item !== guess.item || batch.envelopes.length === 0)) return guessed;
+  let item = await store.get(key);
+  // A decision that writes nothing is not checked by the store, so it stands only if a read bears out the guess.
+  if (guessed && item?.revision === guess.item?.revision) return guessed;
   for (let conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
-    const committed = await tryCommit(batch, item, groundwork, services);
+    const committed = await tryCommit(batch, item, factsWith(), groundwork, services);
     if (committed) return committed;
     if (conflicts > 0)
       await clock.sleep((Number.parseInt(clock.entropy().slice(0, 2), 16) / 256) * Math.min(200, 5 * 2 ** conflicts));
@@ -68,8 +76,9 @@ export async function commit(batch: Batch, services: Services): Promise<Committe
 }
 
 async function tryCommit(
-  { address, messages, done }: Batch,
+  { address, envelopes, done }: Batch,
   item: Item | undefined,
+  facts: Map<string, unknown>,
   groundwork: Groundwork,
   services: Services,
 ): Promise<Committed | undefined> {
@@ -79,7 +88,7 @@ async function tryCommit(
   const now = clock.now();
   const errors = new Map<Message, unknown>();
   const decisions: Decision<AnyRecord>[] = [];
-  const facts = new Map<string, unknown>();
+  const messages = envelopes.map(({ message }) => message);
   let record = stored?.record;
   for (const message of messages) {
     const context = { now, entropy: clock.entropy(), settings: services.settings };
@@ -99,12 +108,18 @@ async function tryCommit(
   const effects = decisions.flatMap((decision) => decision.effects ?? []);
   const duties = distinct(effects.filter(isDuty));
   const prefix = duties.length > 0 ? clock.entropy().slice(0, 8) : '';
-  const added = duties.map((duty, at) => ({ id: `${prefix}${at}`, duty }));
-  const kept = (stored?.owed ?? []).filter(({ id }) => !done.has(id));
+  const hasCover = envelopes.some(({ duty }) => duty !== undefined);
+  const added = duties.map(
+    (duty, at): Owed => ({ id: `${prefix}${at}`, duty, covered: (hasCover && isStart(duty)) || undefined }),
+  );
+  const kept = (stored?.owed ?? []).filter(
+    ({ id, duty }) => !done.has(id) && !messages.some((message) => showsStarted(message, duty)),
+  );
   // The next batch that a record asked itself for is still owed if that decision failed.
   if (messages.some((message) => message.type === 'wake' && errors.has(message))) throw [...errors.values()][0];
   const owed = [...kept, ...added];
-  const wakeAt = { before: stored?.record && machine.wakeAt(stored.record), after: record && machine.wakeAt(record) };
+  const asked = record && machine.wakeAt(record);
+  const wakeAt = { asked, changed: asked !== (stored?.record && machine.wakeAt(stored.record)), moved: false };
   const result = {
     item,
     record,
@@ -127,27 +142,11 @@ async function tryCommit(
     ...key,
     revision: (item?.revision ?? 0) + 1,
     body,
-    wakeAt: indexedTime(item?.wakeAt, wakeAt.after, body, stored, now),
+    wakeAt: indexedTime(item?.wakeAt, asked, body, stored, now),
     ...listingOf(body),
   };
-  return (await store.put(next)) ? { ...result, item: next } : undefined;
-}
-
-/** The time to store in the wake index. Moving one costs two index writes, so the present one stays where it can. */
-function indexedTime(
-  present: Instant | undefined,
-  asked: Instant | undefined,
-  { address, record, owed }: Stored,
-  before: Stored | undefined,
-  now: Instant,
-): Instant | undefined {
-  const owes = owed.length > 0;
-  const latest = earliest(asked, owes ? now + LONGEST_GRACE : undefined);
-  // A time that only covered duties would cost timers and a write before moving anyway. A live run soon owes again.
-  const isLiveRun = address.kind === 'run' && record !== undefined && !('endedAt' in record && record.endedAt);
-  const isSpent = !owes && before !== undefined && before.owed.length > 0 && !isLiveRun;
-  const serves = present !== undefined && latest !== undefined && present > now && present <= latest && !isSpent;
-  return serves ? present : earliest(asked, owes ? now + GRACE : undefined);
+  const moved = next.wakeAt !== item?.wakeAt;
+  return (await store.put(next)) ? { ...result, item: next, wakeAt: { ...wakeAt, moved } } : undefined;
 }
 
 /** Messages in one batch often ask for the same wake-up, and only a run's last state is news to its DAG. */

@@ -1,20 +1,32 @@
-import { type Address, type Call, type Duty, type Letter, tell } from '../engine/decision';
+import type { Address, Call, Letter } from '../engine/decision';
+import { isStart } from '../engine/run/dispatch';
+import type { RunRecord } from '../engine/run/record';
+import { isRough, TICK_GAP } from '../engine/wake-time';
 import type { Instant } from '../spec/dag';
-import { MINUTE, SECOND } from '../spec/time';
-import { type AnyRecord, type Committed, commit, type Message, type Services } from './commit';
-import { keyOf, partsOf, waiterKey } from './keys';
+import { SECOND } from '../spec/time';
+import { makeCall, warnOf } from './calls';
+import { type AnyRecord, type Batch, type Committed, commit, type Envelope, type Services } from './commit';
+import { keyOf, waiterKey } from './keys';
 import type { Item, Key } from './ports';
+import { RecentWrites } from './recent-writes';
 import type { Owed } from './stored';
 
-/** A wake-up sooner than this gets a timer at once. The sweep sets the later ones as they come near. */
-export const LOOK_AHEAD = 2 * MINUTE;
 const TIMER_SLACK = 2 * SECOND;
 const MAX_BATCH = 50;
-const PURGE_BATCH = 100;
+/** A run may go on owing this many starts that it has made, until their attempts answer and so strike them off. */
+const MAX_UNSTRUCK = 4;
+const RETRY_COVERED = 15 * SECOND;
 
-interface Delivery {
-  readonly message: Message;
-  resolve(record: AnyRecord | undefined): void;
+interface Receipt {
+  readonly record: AnyRecord | undefined;
+  /** Settles once the duties that the sender covers have been tried. */
+  readonly followed: Promise<void> | undefined;
+}
+
+interface Delivery extends Envelope {
+  /** The run as it was when it decided on this message, if that is a start which has not been sent before. */
+  readonly starter?: RunRecord;
+  resolve(receipt: Receipt): void;
   reject(error: unknown): void;
 }
 
@@ -34,6 +46,7 @@ interface Mailbox {
 export class Dispatcher {
   private readonly mailboxes = new Map<string, Mailbox>();
   private readonly work = new Set<Promise<void>>();
+  private readonly recent: RecentWrites;
   private handOffAt: Instant;
 
   constructor(
@@ -41,26 +54,12 @@ export class Dispatcher {
     private readonly role: 'scheduler' | 'client',
   ) {
     this.handOffAt = role === 'client' ? -Infinity : Infinity;
+    this.recent = new RecentWrites(services.ports.clock);
   }
 
   /** Resolves with the record once the message's decision is stored. Its effects follow in the background. */
-  deliver({ to, message }: Letter): Promise<AnyRecord | undefined> {
-    const key = keyOf(to);
-    const name = `${key.partition} ${key.sort}`;
-    const box = this.mailboxes.get(name) ?? {
-      name,
-      key,
-      address: to,
-      waiting: [],
-      doing: new Set(),
-      done: new Set(),
-      draining: false,
-    };
-    this.mailboxes.set(name, box);
-    return new Promise((resolve, reject) => {
-      box.waiting.push({ message, resolve, reject });
-      this.drain(box);
-    });
+  async deliver(letter: Letter): Promise<AnyRecord | undefined> {
+    return (await this.send(letter)).record;
   }
 
   async settle(handOffAt?: Instant): Promise<void> {
@@ -74,19 +73,39 @@ export class Dispatcher {
     while (this.work.size > limit) await Promise.all([...this.work].slice(0, limit / 4));
   }
 
-  private background(what: string, key: Key, job: Promise<unknown>): void {
+  private send({ to, message }: Letter, marks: Pick<Delivery, 'duty' | 'starter'> = {}): Promise<Receipt> {
+    const key = keyOf(to);
+    const name = `${key.partition} ${key.sort}`;
+    const box = this.mailboxes.get(name) ?? {
+      name,
+      key,
+      address: to,
+      waiting: [],
+      doing: new Set(),
+      done: new Set(),
+      draining: false,
+    };
+    this.mailboxes.set(name, box);
+    return new Promise((resolve, reject) => {
+      box.waiting.push({ ...marks, message, resolve, reject });
+      this.drain(box);
+    });
+  }
+
+  private background(what: string, key: Key, job: Promise<unknown>): Promise<void> {
     const tracked: Promise<void> = job.then(
       () => void this.work.delete(tracked),
       (error: unknown) => {
         this.work.delete(tracked);
-        this.warn(what, key, error);
+        warnOf(this.services.ports, what, key, error);
       },
     );
     this.work.add(tracked);
+    return tracked;
   }
 
-  private warn(what: string, key: Key, error: unknown): void {
-    this.services.ports.log('warn', `${what} failed, and will be made up for later`, { ...key, error: String(error) });
+  private setTimer({ key }: Mailbox, delayMs: number): Promise<void> {
+    return this.background('A timer', key, this.services.ports.queue.wake([{ key, delayMs }]));
   }
 
   private drain(box: Mailbox): void {
@@ -99,124 +118,111 @@ export class Dispatcher {
       box.draining = false;
       if (box.doing.size === 0) this.mailboxes.delete(box.name);
     };
-    this.background('A delivery', box.key, loop());
+    void this.background('A delivery', box.key, loop());
   }
 
   private async step(box: Mailbox): Promise<void> {
     const deliveries = box.waiting.splice(0, MAX_BATCH);
-    const { done } = box;
+    const { address, done } = box;
     box.done = new Set();
-    const messages = deliveries.map(({ message }) => message);
     try {
-      const committed = await commit({ address: box.address, messages, done, last: box.last }, this.services);
+      const guess = this.guess(box, deliveries);
+      const committed = await commit({ address, envelopes: deliveries, done, guess }, this.services);
       box.last = committed.item;
-      this.follow(
-        box,
-        committed,
-        messages.some(({ type }) => type === 'wake'),
-      );
+      this.recent.note(box.name, committed.item);
+      const receipt = { record: committed.record, followed: this.follow(box, committed, deliveries) };
       for (const { message, resolve, reject } of deliveries) {
         if (committed.errors.has(message)) reject(committed.errors.get(message));
-        else resolve(committed.record);
+        else resolve(receipt);
       }
     } catch (error) {
       box.last = undefined;
-      if (deliveries.length === 0) this.warn('Striking off duties', box.key, error);
+      this.recent.note(box.name, undefined);
+      if (deliveries.length === 0) warnOf(this.services.ports, 'Striking off duties', box.key, error);
       for (const { reject } of deliveries) reject(error);
     }
   }
 
-  private follow(box: Mailbox, { calls, added, owed, wakeAt }: Committed, woken: boolean): void {
-    const { clock, queue } = this.services.ports;
-    const now = clock.now();
-    const timer = (delayMs: number): void =>
-      this.background('A timer', box.key, queue.wake([{ key: box.key, delayMs }]));
-    // A client may not reach the platform. The record's own timer brings such a call to a scheduler.
-    const own = calls.filter((call) => this.role === 'scheduler' || call.do === 'hint');
-    for (const call of own) this.background(`A ${call.do} call`, box.key, this.call(call));
-
-    // A wake-up is the sign that whoever stored the older duties may not have done them.
-    const due = (woken ? owed : added).filter(({ id }) => !box.doing.has(id) && !box.done.has(id));
-    if (due.length > 0 && now >= this.handOffAt) timer(0);
-    else if (due.length > 0) this.background('A duty', box.key, this.perform(box, due));
-
-    if (wakeAt.after === undefined) return;
-    const delay = Math.max(0, wakeAt.after - now);
-    if (wakeAt.after === wakeAt.before ? woken && delay > 0 && delay <= TIMER_SLACK : delay <= LOOK_AHEAD) timer(delay);
+  private guess(box: Mailbox, [first, ...others]: readonly Delivery[]): Batch['guess'] {
+    const item = first ? this.recent.get(box.name) : box.last;
+    if (item) return { item };
+    return first?.starter && others.length === 0 ? { item: undefined, run: first.starter } : undefined;
   }
 
-  private async perform(box: Mailbox, owed: readonly Owed[]): Promise<void> {
-    for (const { id } of owed) box.doing.add(id);
+  private follow(box: Mailbox, committed: Committed, deliveries: readonly Delivery[]): Receipt['followed'] {
+    const { calls, added, owed, wakeAt } = committed;
+    const now = this.services.ports.clock.now();
+    // A client may not reach the platform. The record's own timer brings such a call to a scheduler.
+    const own = calls.filter((call) => this.role === 'scheduler' || call.do === 'hint');
+    for (const call of own) void this.background(`A ${call.do} call`, box.key, this.call(call));
+
+    // A wake-up, or a duty that comes again, is the sign that whoever stored the older duties may not have done them.
+    const woken = deliveries.some(({ message }) => message.type === 'wake');
+    const reminded = deliveries.some(({ duty }) => duty === 'repeated');
+    const due = (woken || reminded ? owed : added).filter(
+      (entry) =>
+        (woken || entry.covered || added.includes(entry)) && !box.doing.has(entry.id) && !box.done.has(entry.id),
+    );
+    let followed: Receipt['followed'];
+    if (due.length > 0 && now >= this.handOffAt) followed = this.setTimer(box, 0);
+    else if (due.length > 0) followed = this.background('A duty', box.key, this.perform(box, due, committed));
+
+    if (wakeAt.asked !== undefined && !isRough(wakeAt.asked)) {
+      const delay = Math.max(0, wakeAt.asked - now);
+      // The sweep sets timers for later ones as they come near, once the index shows them.
+      const isNews = wakeAt.changed || (woken && wakeAt.moved);
+      if (isNews ? delay <= TICK_GAP : woken && delay > 0 && delay <= TIMER_SLACK) void this.setTimer(box, delay);
+    }
+    return due.some(({ covered }) => covered) ? followed : undefined;
+  }
+
+  private async perform(box: Mailbox, due: readonly Owed[], { record, added, owed }: Committed): Promise<void> {
+    const { ports } = this.services;
+    for (const { id } of due) box.doing.add(id);
     const toSelf = ({ duty }: Owed): boolean =>
       duty.do === 'tell' && duty.letter.message.type === 'wake' && isSame(duty.letter.to, box.key);
     const done: Owed[] = [];
     const attempt = (some: readonly Owed[], job: Promise<unknown>): Promise<unknown> =>
       job.then(
         () => done.push(...some),
-        (error: unknown) => this.warn('A duty', box.key, error),
+        (error: unknown) => warnOf(ports, 'A duty', box.key, error),
       );
-    const events = owed.filter(({ duty }) => duty.do === 'publish');
-    const others = owed.filter((entry) => entry.duty.do !== 'publish' && !toSelf(entry));
+    const events = due.filter(({ duty }) => duty.do === 'publish');
+    const others = due.filter((entry) => entry.duty.do !== 'publish' && !toSelf(entry));
     const published = events.flatMap(({ duty }) =>
       duty.do === 'publish' ? [{ type: duty.type, detail: duty.detail }] : [],
     );
     await Promise.all([
-      ...others.map((entry) => attempt([entry], this.duty(entry.duty))),
-      ...(events.length > 0 ? [attempt(events, this.services.ports.events.publish(published))] : []),
+      ...others.map((entry) => attempt([entry], this.duty(entry, added.includes(entry), record))),
+      ...(events.length > 0 ? [attempt(events, ports.events.publish(published))] : []),
     ]);
     // A record asks for its next batch only once this one is out, which bounds what it can owe.
-    const more = owed.filter(toSelf);
+    const more = due.filter(toSelf);
     const proceed = more.length > 0 && others.every((entry) => done.includes(entry));
-    for (const { id } of owed) box.doing.delete(id);
-    for (const { id } of proceed ? [...done, ...more] : done) box.done.add(id);
+    const isNewlyCovered = (entry: Owed): boolean => entry.covered === true && added.includes(entry);
+    const struck = owed.length <= MAX_UNSTRUCK && due.every(isNewlyCovered) ? [] : done;
+    for (const { id } of due) box.doing.delete(id);
+    for (const { id } of proceed ? [...struck, ...more] : struck) box.done.add(id);
     if (proceed)
-      this.background('A duty', box.key, this.deliver({ to: box.address, message: { type: 'wake' } } as Letter));
+      void this.background('A duty', box.key, this.send({ to: box.address, message: { type: 'wake' } } as Letter));
     this.drain(box);
+    // Its cover is about to go, and the record's own wake-up is far off.
+    if (due.some((entry) => isNewlyCovered(entry) && !done.includes(entry))) await this.setTimer(box, RETRY_COVERED);
   }
 
-  private async duty(duty: Duty): Promise<void> {
-    if (duty.do === 'tell') await this.deliver(duty.letter);
+  private async duty({ duty }: Owed, isNew: boolean, sender: AnyRecord | undefined): Promise<void> {
     if (duty.do === 'deleteWaiter') await this.services.ports.store.delete(waiterKey(duty.pool, duty.place));
+    if (duty.do !== 'tell') return;
+    const starter = isNew && isStart(duty) ? (sender as RunRecord) : undefined;
+    const { followed } = await this.send(duty.letter, { duty: isNew ? 'new' : 'repeated', starter });
+    await followed;
   }
 
-  private async call(call: Call): Promise<unknown> {
-    const { runner, store, clock } = this.services.ports;
-    switch (call.do) {
-      case 'hint':
-        return this.deliver(call.letter);
-      case 'launch': {
-        const { attempt, token } = call.request;
-        if (call.at > clock.now()) await clock.sleep(call.at - clock.now());
-        const result = await runner.launch(call.request).catch((error: unknown) => {
-          this.warn('A launch call', keyOf({ kind: 'attempt', id: attempt }), error);
-          return { outcome: 'unknown', detail: String(error) } as const;
-        });
-        return this.deliver(tell('attempt', attempt, { type: 'launched', token, call: call.call, result }).letter);
-      }
-      case 'purge': {
-        const { items, next } = await store.list(partsOf(call.run), { limit: PURGE_BATCH });
-        await Promise.all(items.map((item) => store.delete(item, item.revision)));
-        // The run's own timer takes it up again if this invocation is nearly over.
-        if (clock.now() >= this.handOffAt) return undefined;
-        return this.deliver(
-          tell('run', call.run, { type: 'purge', remaining: items.length > 0 || next !== undefined }).letter,
-        );
-      }
-      case 'stop':
-        return runner.stop(call.container, call.reason);
-      case 'inspect': {
-        const report = await runner.inspect(call.container);
-        return this.deliver(tell('attempt', call.container.attempt, { type: 'report', report, asked: true }).letter);
-      }
-      case 'findOutput': {
-        const { attempt } = call.container;
-        const search = await runner.findOutput(call.container, call.marker, call.stoppedAt).catch((error: unknown) => {
-          this.warn('A search for an output', keyOf({ kind: 'attempt', id: attempt }), error);
-          return { lines: [], complete: false };
-        });
-        return this.deliver(tell('attempt', attempt, { type: 'searched', search }).letter);
-      }
-    }
+  private async call(call: Call): Promise<void> {
+    const { ports } = this.services;
+    const answer = await makeCall(call, ports);
+    // A run's own timer takes up its purge again if this invocation is nearly over.
+    if (answer && !(call.do === 'purge' && ports.clock.now() >= this.handOffAt)) await this.send(answer);
   }
 }
 

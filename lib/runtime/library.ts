@@ -3,6 +3,7 @@ import type { AssetLink } from '../engine/asset';
 import { outputOfAttempt } from '../engine/attempt/waiting';
 import { type FactName, type Facts, type Know, Needs, type Question } from '../engine/facts';
 import type { Waiter } from '../engine/pool';
+import type { RunRecord } from '../engine/run/record';
 import { SPEC_FORMAT } from '../spec/dag';
 import type { JsonObject } from '../spec/json';
 import type { DagVersion } from '../spec/manifest';
@@ -169,6 +170,11 @@ export class Library {
 
 function factKey(name: FactName, about: unknown): string {
   return `${name} ${typeof about === 'string' ? about : JSON.stringify(about)}`;
+}
+
+/** The facts that a decision starts with. */
+export function factsWith(run?: RunRecord): Map<string, unknown> {
+  return new Map(run && [[factKey('run', { dagId: run.id.dagId, runId: run.id.runId }), run]]);
 }
 
 /** Drops what has been read of rows, once more have been written. */

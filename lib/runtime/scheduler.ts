@@ -1,8 +1,9 @@
 import type { AttemptRecord } from '../engine/attempt/record';
 import { type Letter, tell } from '../engine/decision';
+import { isRough, lateFrom, TICK_GAP } from '../engine/wake-time';
 import type { Instant } from '../spec/dag';
 import { earliest, MINUTE } from '../spec/time';
-import { type Dispatcher, LOOK_AHEAD } from './dispatcher';
+import type { Dispatcher } from './dispatcher';
 import type { Key, Ports } from './ports';
 import type { Scheduler } from './runtime-types';
 import { storedIn } from './stored';
@@ -25,12 +26,15 @@ export function createScheduler({ store, queue, clock, log }: Ports, dispatcher:
     const timers: { key: Key; wakeAt: number }[] = [];
     const wakes: Promise<void>[] = [];
     let first: Instant | undefined;
-    for await (const { wakeAt, partition, sort } of store.due(began + LOOK_AHEAD)) {
-      first = earliest(first, wakeAt);
+    for await (const { wakeAt, partition, sort } of store.due(began + TICK_GAP)) {
+      first = earliest(first, lateFrom(wakeAt));
       const key = { partition, sort };
       const now = clock.now();
+      if (wakeAt > now && isRough(wakeAt)) continue;
       const isOwn =
-        wakeAt <= now && now - began < SWEEP_BUDGET && (wakes.length < OWN_SHARE || now - wakeAt > QUEUE_PATIENCE);
+        wakeAt <= now &&
+        now - began < SWEEP_BUDGET &&
+        (wakes.length < OWN_SHARE || now - lateFrom(wakeAt) > QUEUE_PATIENCE);
       if (!isOwn) {
         timers.push({ key, wakeAt });
         continue;

@@ -42,6 +42,8 @@ export interface Owed {
   /** Unique within the record. */
   readonly id: string;
   readonly duty: Duty;
+  /** The record whose duty led to this one still owes that until this has been tried, and so would repeat both. */
+  readonly covered?: true;
 }
 
 /** The body of a record's item. */

@@ -60,7 +60,7 @@ export class World {
       if (this.failure) throw this.failure.error;
       if (await isDone()) return;
       const timer = this.clock.nextTimer();
-      const wake = timer <= this.clock.now() ? Infinity : this.store.nextWake();
+      const wake = timer <= this.clock.now() ? Infinity : Math.ceil(this.store.nextWake());
       if (Math.min(timer, wake) > time) break;
       if (timer <= wake) await this.clock.takeTimer()?.();
       else {

@@ -20,7 +20,8 @@ export interface DynamoOptions {
 }
 
 /** Numbers are padded so that they sort as text. */
-const textOf = (value: AttributeValue | undefined) => value?.S ?? value?.N?.padStart(20, '0');
+const textOf = (value: AttributeValue | undefined) =>
+  value?.S ?? (value?.N && Number(value.N).toFixed(3).padStart(24, '0'));
 const INDEXES = ['byWake', 'byParent', 'byState'] as const;
 
 /** One DynamoDB table: atomic conditions, consistent reads, and indexes that lag. */

@@ -52,7 +52,7 @@ export function storeContract(name: string, open: () => Promise<Store>): void {
       test('every field comes back from every read', async () => {
         const full = item('a', {
           body: { text: 'nul \0 quote \' " lone \ud800 😀', empty: '', list: [0.1, -1, 2 ** 53 - 1, null, false] },
-          wakeAt: 1_800_000_000_123,
+          wakeAt: 1_800_000_000_123.5,
           byParent: { list: partition, order: 'one' },
           byState: { list: `${partition}/state`, order: 'two' },
           summary: '{"é":1}',
@@ -231,9 +231,9 @@ export function storeContract(name: string, open: () => Promise<Store>): void {
       }
 
       test('are those at or before the time, compared as numbers', async () => {
-        await putAll([0, 9, 100, 101, 1000].map((wakeAt) => item(`at ${wakeAt}`, { wakeAt })));
+        await putAll([0, 9, 9.5, 100, 100.5, 1000].map((wakeAt) => item(`at ${wakeAt}`, { wakeAt })));
         await store.put(item('never'));
-        await expect.poll(() => due(100)).toEqual([0, 9, 100].map((wakeAt) => [`at ${wakeAt}`, wakeAt]));
+        await expect.poll(() => due(100)).toEqual([0, 9, 9.5, 100].map((wakeAt) => [`at ${wakeAt}`, wakeAt]));
       });
 
       test('follow a wake-up that is moved, cleared or deleted', async () => {

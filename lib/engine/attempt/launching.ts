@@ -4,6 +4,7 @@ import { DAY, describeDuration, MINUTE, SECOND } from '../../spec/time';
 import { andThen, type Context, type Decision, hint, tell } from '../decision';
 import { isFunctionRequest, type LaunchResult } from '../launch';
 import type { Congestion, Turn } from '../line';
+import { roughly } from '../wake-time';
 import { chance, end, failure, stopped } from './ending';
 import { cpuOf, lineOf } from './lines';
 import type { AttemptMessage, AttemptRecord, Container } from './record';
@@ -81,7 +82,11 @@ function call(record: AttemptRecord, container: Container, at: Instant, context:
   const calls = container.calls + 1;
   const request = { ...container.request, attempt: record.id, target: bindingOf(record, know).target };
   return {
-    record: { ...record, container: { ...container, calls, calledAt: now, doubtSince }, lookAt: now + ANSWER_WAIT },
+    record: {
+      ...record,
+      container: { ...container, calls, calledAt: now, doubtSince },
+      lookAt: roughly(now + ANSWER_WAIT),
+    },
     effects: [{ do: 'launch', request, call: calls, at }],
   };
 }

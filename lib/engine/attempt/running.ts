@@ -1,7 +1,8 @@
 import type { Instant } from '../../spec/dag';
-import { DAY, earliest, MINUTE, SECOND } from '../../spec/time';
+import { DAY, MINUTE, SECOND } from '../../spec/time';
 import { type Context, type Decision, type Effect, hint } from '../decision';
 import { type Exit, isFunctionRequest, type OutputSearch } from '../launch';
+import { roughly, withSafetyNet } from '../wake-time';
 import { end, failure, judgeExit, ownFailure } from './ending';
 import { type Found, outputIn, parseOutput } from './output';
 import type { AttemptMessage, AttemptRecord, Container } from './record';
@@ -26,12 +27,13 @@ function nextCheck(record: AttemptRecord, container: Container, context: Context
   const { now, know } = context;
   if (container.lease) return container.lease.until;
   if (record.stop) return now + STOP_CHECK;
-  if (container.startedAt === undefined && isFunctionRequest(container.request)) return now + FIRST_CHECK;
+  if (container.startedAt === undefined && isFunctionRequest(container.request)) return roughly(now + FIRST_CHECK);
   const { timeoutMs = Infinity } = workOf(record, know);
-  if (container.startedAt === undefined) return now + Math.min(FIRST_CHECK, Math.max(timeoutMs, 10 * SECOND));
+  if (container.startedAt === undefined)
+    return withSafetyNet(now + FIRST_CHECK, now + Math.max(timeoutMs, 10 * SECOND));
   const deadline = deadlineOf(record, container, context);
   if (deadline !== undefined && deadline <= now) return now + STOP_CHECK;
-  return earliest(now + (now - container.startedAt < FIRST_CHECK ? FIRST_CHECK : LATER_CHECKS), deadline) ?? now;
+  return withSafetyNet(now + (now - container.startedAt < FIRST_CHECK ? FIRST_CHECK : LATER_CHECKS), deadline);
 }
 
 export function stopCall(record: AttemptRecord, handle: string, { know }: Context): Effect {
@@ -151,7 +153,7 @@ export function searchLog(
   { now, know }: Context,
 ): Decision<AttemptRecord> {
   return {
-    record: { ...record, lookAt: now + FIRST_CHECK },
+    record: { ...record, lookAt: roughly(now + FIRST_CHECK) },
     effects: [
       {
         do: 'findOutput',

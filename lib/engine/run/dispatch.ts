@@ -1,4 +1,5 @@
-import { type Effect, tell, wake } from '../decision';
+import { type Duty, type Effect, type Letter, tell, wake } from '../decision';
+import type { AttemptId } from '../launch';
 import type { OpenRun } from '../values/run-scope';
 import { priorityOf } from './graph';
 import { type Instance, instanceId } from './instance';
@@ -38,6 +39,17 @@ export function dispatch(run: OpenRun, mayStart: boolean): Effect[] {
   const moreToStart = mayStart && (sheet.count(readyWait) > 0 || (sheet.count(readyWork) > 0 && room() > 0));
   if (moreToStart || sheet.count(owesStop) > 0) effects.push(wake({ kind: 'run', id: record.id }));
   return effects;
+}
+
+export function isStart(duty: Duty): boolean {
+  return duty.do === 'tell' && duty.letter.to.kind === 'attempt' && duty.letter.message.type === 'start';
+}
+
+/** News from an attempt shows that the duty to start it has been done. */
+export function showsStarted(message: Letter['message'], duty: Duty): boolean {
+  if ((message.type !== 'started' && message.type !== 'ended') || duty.do !== 'tell' || !isStart(duty)) return false;
+  const { instance, tryNumber } = duty.letter.to.id as AttemptId;
+  return instance === message.instance && tryNumber === message.tryNumber;
 }
 
 /** By priority, and then by item, so that one item of a mapped group finishes before the next begins. */

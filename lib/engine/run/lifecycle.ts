@@ -116,7 +116,7 @@ export function tellDag({ id, state, phase }: RunRecord): Effect {
 export function announce(record: RunRecord): Effect[] {
   const { id, state, type, error, logicalDate } = record;
   if (state === 'queued') return [tellDag(record)];
-  const detail = { ...id, state, type, logicalDate: iso(logicalDate), error, ancestry: ancestryThrough(record) };
+  const detail = { ...id, state, type, logicalDate: iso(logicalDate), error };
   return [tellDag(record), { do: 'publish', type: 'Run State Change', detail }];
 }
 

@@ -25,10 +25,8 @@ async function supervise(plan: Plan): Promise<void> {
   jobs.set(token, controller);
   const ending = await runPlan(plan, stateFolder, {
     stop: controller.signal,
-    running(footprint, imageDigest) {
-      containers.markRunning(token, footprint, imageDigest);
-      tellScheduler();
-    },
+    // The scheduler's patrol notices a start soon enough. Only an end has anything waiting on it.
+    running: (footprint, imageDigest) => containers.markRunning(token, footprint, imageDigest),
   });
   containers.end(token, ending);
   jobs.delete(token);

@@ -1,0 +1,31 @@
+import { comesBy, isRough, withSafetyNet } from '../engine/wake-time';
+import type { Instant } from '../spec/dag';
+import { MINUTE } from '../spec/time';
+import type { Stored } from './stored';
+
+/** How long the invocation that stored a duty has to do it, before the sweep repeats it. */
+const GRACE = MINUTE;
+/** A wake-up that is already set this soon serves as well. A launch that was cut short waits as long. */
+const LONGEST_GRACE = 3 * MINUTE;
+/** A covered duty has a sooner wake-up on another record, so this one can stay put over many steps of a run. */
+export const COVERED_GRACE = 10 * MINUTE;
+
+/** The time to store in the wake index. Moving one costs two index writes, so the present one stays where it can. */
+export function indexedTime(
+  present: Instant | undefined,
+  asked: Instant | undefined,
+  { address, record, owed }: Stored,
+  before: Stored | undefined,
+  now: Instant,
+): Instant | undefined {
+  const owes = owed.length > 0;
+  const within = (grace: number): Instant | undefined =>
+    owes ? withSafetyNet(now + (owed.every(({ covered }) => covered) ? COVERED_GRACE : grace), asked) : asked;
+  if (present === undefined || present <= now) return within(GRACE);
+  // A live run soon owes again. Any other time that only covered duties would cost a write before moving anyway.
+  const isLiveRun = address.kind === 'run' && record !== undefined && !('endedAt' in record && record.endedAt);
+  if (!owes && !isLiveRun && before !== undefined && before.owed.length > 0) return asked;
+  const latest = within(LONGEST_GRACE);
+  const serves = latest === undefined ? isLiveRun && isRough(present) : comesBy(present, latest);
+  return serves ? present : within(GRACE);
+}
