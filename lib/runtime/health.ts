@@ -3,8 +3,10 @@ import type { Instant } from '../spec/dag';
 import { describeDuration, iso, LATE_WAKE_UP, MINUTE, SECOND } from '../spec/time';
 import { VERSION } from '../spec/version';
 import type { Actor } from './command-types';
+import type { Services } from './commit';
 import { poolPartition, startingWith, WAITERS } from './keys';
-import type { Ports } from './ports';
+import type { Lens } from './lens';
+import { findOldestQueued } from './oldest-queued';
 import type { Scheduler } from './runtime-types';
 import { readRecord, rowItem, valueIn } from './stored';
 import type { DeadLetterBatch, HealthView } from './views/health';
@@ -33,7 +35,8 @@ const SILENCE = 5 * MINUTE;
 const COUNTED_WAITERS = 1_000;
 const NONE: DeadLetterBatch = { items: [], more: false };
 
-export function createHealth({ store, clock, log, deadLetters }: Ports, scheduler: Pick<Scheduler, 'sweep'>): Health {
+export function createHealth(services: Services, scheduler: Pick<Scheduler, 'sweep'>, lens: Lens): Health {
+  const { store, clock, log, deadLetters } = services.ports;
   let notedAt = -Infinity;
 
   async function oldestDue(now: Instant): Promise<Instant | undefined> {
@@ -67,9 +70,10 @@ export function createHealth({ store, clock, log, deadLetters }: Ports, schedule
 
     async health() {
       const now = clock.now();
-      const [heartbeat, dueAt, dead = 0, ...lines] = await Promise.all([
+      const [heartbeat, dueAt, queued, dead = 0, ...lines] = await Promise.all([
         store.get(HEARTBEAT),
         oldestDue(now),
+        findOldestQueued(services, lens),
         deadLetters?.count(),
         launchLine('onDemand'),
         launchLine('spot'),
@@ -80,6 +84,7 @@ export function createHealth({ store, clock, log, deadLetters }: Ports, schedule
         problems: problemsAt(now, tickAt, dueAt, dead),
         lastTickAt: tickAt === undefined ? undefined : iso(tickAt),
         overdueSince: dueAt === undefined ? undefined : iso(dueAt),
+        ...queued,
         deadLetters: dead,
         launchLines: lines.flat(),
       };

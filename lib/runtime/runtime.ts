@@ -54,7 +54,7 @@ export function createRuntime(ports: Ports, { role, ...settings }: RuntimeOption
       ...createTriggers(services, dispatcher),
       ...createPauses(services, dispatcher),
       ...createBackfills(services, dispatcher, lens),
-      ...createHealth(ports, scheduler),
+      ...createHealth(services, scheduler, lens),
       ...setters,
       ...createImports(ports, setters),
       ...createAssets(services, dispatcher),

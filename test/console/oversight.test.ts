@@ -26,7 +26,7 @@ const textOf = (page: Page, name: string) => eventually(() => page.getByRole('re
 test.each(SCREENS)('every page and dialog is accessible and fits, %s', async (_name, options) => {
   const page = await openPage(browser, options);
   const views = [
-    ['/', 'Oldest queued run'],
+    ['/', 'Oldest queued task'],
     ['/dags/orders', 'The median success'],
     ['/dags/orders?view=schedule', 'Next runs'],
     ['/dags/orders?view=versions', 'its command changed', 'Backfill'],
@@ -57,6 +57,22 @@ test('the home page groups failures by cause, and lists what is late or awaits a
   await textOf(page, 'Failed').toContain('orders');
   await page.getByRole('link', { name: '1 hour' }).click();
   await textOf(page, 'Failed').not.toContain('orders');
+});
+
+test('the home page links to the oldest queued task, and says how long it has waited', async () => {
+  const page = await open('/');
+  await textOf(page, 'Platform').toMatch(/Oldest queued task\s+compact · cold\s+for 3\dm/);
+  expect(await page.getByRole('main').innerText()).not.toContain('queued for longer');
+  await page.getByRole('link', { name: 'compact · cold' }).click();
+  await textOf(page, 'cold').toContain('It waits for a slot in pool "warehouse"');
+});
+
+test('a queue that was only partly read is never shown as empty', async () => {
+  const health = { ...(await scene.runtime.health()), oldestQueuedTask: undefined, queuePartlyRead: true } as const;
+  const page = await openPage(browser);
+  await page.route('**/api/v1/status/health', (route) => route.fulfill({ json: health }));
+  await page.goto(scene.address());
+  await textOf(page, 'Platform').toMatch(/Oldest queued task\s+None found.*may have been queued for longer/s);
 });
 
 test('a home page that cannot load never says that all is well', async () => {

@@ -9,26 +9,25 @@ import { Callout, Loaded } from '../ui/feedback';
 import { plural } from '../ui/format';
 import { Facts } from '../ui/layout';
 import { RunLink } from '../ui/links';
-import { Relative } from '../ui/time';
+import { Duration, Relative } from '../ui/time';
 
 export function Health() {
   const client = useClient();
   const mayOpen = useMay('dead_letters');
-  const query = useQuery({
-    queryKey: ['health'],
-    async queryFn() {
-      const [health, queued] = await Promise.all([
-        client.health(),
-        client.runs({ state: 'queued', order: 'asc', limit: 1 }),
-      ]);
-      return { ...health, oldest: queued.items[0], unread: queued.next !== undefined };
-    },
-    refetchInterval: SLOW_MS,
-  });
+  const query = useQuery({ queryKey: ['health'], queryFn: client.health, refetchInterval: SLOW_MS });
   return (
     <Card title="Platform" aside={query.data && !query.error && <Verdict health={query.data} />}>
       <Loaded query={query} what="the platform's health">
-        {({ problems, lastTickAt, overdueSince, deadLetters, launchLines, version, oldest, unread }) => (
+        {({
+          problems,
+          lastTickAt,
+          overdueSince,
+          deadLetters,
+          launchLines,
+          version,
+          oldestQueuedTask,
+          queuePartlyRead,
+        }) => (
           <div className="card-body">
             {problems.map((problem) => (
               <Callout key={problem} tone="danger">
@@ -40,15 +39,7 @@ export function Health() {
               of={{
                 'Last tick': lastTickAt ? <Relative at={lastTickAt} /> : 'None yet',
                 'Oldest due work': overdueSince ? <Relative at={overdueSince} /> : 'None',
-                'Oldest queued run': oldest ? (
-                  <RunLink run={oldest}>
-                    <Relative at={oldest.createdAt} />
-                  </RunLink>
-                ) : unread ? (
-                  'Not known'
-                ) : (
-                  'None'
-                ),
+                'Oldest queued task': <OldestQueued task={oldestQueuedTask} partly={queuePartlyRead} />,
                 'Dead letters':
                   deadLetters > 0 && mayOpen ? (
                     <Link to="/dead-letters">{plural(deadLetters, 'message')}</Link>
@@ -59,6 +50,11 @@ export function Health() {
                 Version: version,
               }}
             />
+            {queuePartlyRead && (
+              <p className="muted">
+                More is under way than one read covers, so a task may have been queued for longer.
+              </p>
+            )}
             {launchLines.map(({ capacity, reason, detail, since, waiting, moreWaiting }) => (
               <Callout key={capacity} tone="waiting">
                 {moreWaiting && 'Over '}
@@ -70,6 +66,22 @@ export function Health() {
         )}
       </Loaded>
     </Card>
+  );
+}
+
+function OldestQueued({ task, partly }: { task: HealthView['oldestQueuedTask']; partly?: boolean }) {
+  if (!task) return partly ? 'None found' : 'None';
+  const name = `${task.dagId} · ${task.instance}`;
+  return (
+    <span className="two-lines">
+      <RunLink className="truncate" run={task} task={task.instance} title={name}>
+        {name}
+      </RunLink>
+      <span className="muted">
+        for {task.estimated && 'about '}
+        <Duration from={task.since} />
+      </span>
+    </span>
   );
 }
 

@@ -10,6 +10,19 @@ export const HealthView = z.object({
   lastTickAt: Time.optional(),
   /** When the wake-up that has waited longest was due. A few seconds ago is normal. */
   overdueSince: Time.optional(),
+  /** Of the tasks that the caller may see, and that are ready but not yet running, the one that has waited longest. */
+  oldestQueuedTask: z
+    .object({
+      dagId: z.string(),
+      runId: z.string(),
+      instance: z.string(),
+      since: Time,
+      /** Its run keeps it back, and records no time for that, so `since` is when the work before it ended. */
+      estimated: z.boolean(),
+    })
+    .optional(),
+  /** There was more under way than one request reads, so a task that has waited longer may have been missed. */
+  queuePartlyRead: z.literal(true).optional(),
   /** About how many messages the scheduler gave up on. */
   deadLetters: z.number(),
   /** The lines in which launches wait, after ECS has refused one. That is no fault. */
