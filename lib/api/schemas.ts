@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { AttemptView } from '../runtime/views/attempts';
 import { DagSummary, DagView } from '../runtime/views/dags';
 import { PERMISSIONS } from '../spec/roles';
 
@@ -66,6 +67,14 @@ export type ListedDag = z.infer<typeof ListedDag>;
 
 export const DagDetails = DagView.extend({ permissions });
 export type DagDetails = z.infer<typeof DagDetails>;
+
+export const AttemptDetails = AttemptView.extend({
+  question: AttemptView.shape.question
+    .unwrap()
+    .extend({ mayAnswer: z.boolean().describe('It is open, and an answer from the caller would be taken.') })
+    .optional(),
+});
+export type AttemptDetails = z.infer<typeof AttemptDetails>;
 
 export const Status = z.object({
   definitionError: z.string().optional().describe('In local mode, why the DAG files last failed to load.'),

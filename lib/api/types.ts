@@ -8,7 +8,7 @@ export type { RunState, TaskState } from '../engine/states';
 export type { Page } from '../runtime/ports';
 export type { DagFilter, DagSelection, PageRequest } from '../runtime/query-types';
 export type { AssetSummary, AssetView } from '../runtime/views/assets';
-export type { AttemptView, LogView } from '../runtime/views/attempts';
+export type { LogView } from '../runtime/views/attempts';
 export type * from '../runtime/views/attention';
 export type * from '../runtime/views/audit';
 export type { BackfillPreview, BackfillView } from '../runtime/views/backfills';

@@ -4,6 +4,7 @@ export type { BulkRequests } from '../api/bulk-requests';
 export type * from '../api/commands';
 export type * from '../api/configuration-commands';
 export type {
+  AttemptDetails as AttemptView,
   Caller,
   DagDetails as DagView,
   ErrorCode,

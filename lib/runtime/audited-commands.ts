@@ -76,7 +76,7 @@ export function auditedCommands(commands: ByPeople, trail: AuditTrail): ByPeople
     },
     answer(run, instance, answer, actor) {
       const deed = { action: 'answer', target: instance, detail: answer.accept === false ? 'rejected' : 'accepted' };
-      return repair(run, undefined, actor, deed, () => commands.answer(run, instance, answer, actor));
+      return repair(run, answer, actor, deed, () => commands.answer(run, instance, answer, actor));
     },
   };
 }

@@ -90,11 +90,11 @@ export interface Commands {
   cancel(run: RunId, actor: Actor, options?: RepairOptions): Promise<RepairView>;
   clear(run: RunId, request: Clear, actor: Actor): Promise<RepairView>;
   mark(run: RunId, request: Mark, actor: Actor): Promise<RepairView>;
-  /** Answers an approval or a callback. `accept: false` rejects it. */
+  /** Answers an approval or a callback. `accept: false` rejects it. A dry run is refused just as the answer would be. */
   answer(
     run: RunId,
     instance: string,
-    answer: { accept?: boolean; value?: Json; note?: string },
+    answer: { accept?: boolean; value?: Json; note?: string; dryRun?: boolean },
     actor: Actor,
   ): Promise<void>;
 }

@@ -1,3 +1,4 @@
+import { attemptMachine } from '../engine/attempt/machine';
 import { tell } from '../engine/decision';
 import type { RunId } from '../engine/launch';
 import { instanceId, isComposite } from '../engine/run/instance';
@@ -58,7 +59,7 @@ export function createRepairs(
     },
     mark: (run, { tasks, state, downstream = false, ...options }, actor) =>
       carryOut(run, { action: 'mark', tasks, state, downstream }, actor, options),
-    async answer(id, instance, { accept = true, value, note }, { name, groups }) {
+    async answer(id, instance, { accept = true, value, note, dryRun }, { name, groups }) {
       const record = await findRun(store, id);
       const tryNumber = await library.consult((know) => {
         const run = openRun(record, know);
@@ -77,8 +78,12 @@ export function createRepairs(
         throw new Refusal('invalid', `The answer cannot be stored. ${sentenceOf(error)}`);
       }
       const answer = { by: name, groups, accept, value: checked, note };
-      await dispatcher.deliver(
-        tell('attempt', { ...id, instance, tryNumber }, { type: 'answer', answer, version: record.version }).letter,
+      const attempt = { ...id, instance, tryNumber };
+      const message = { type: 'answer', answer, version: record.version } as const;
+      if (!dryRun) return void (await dispatcher.deliver(tell('attempt', attempt, message).letter));
+      const context = { now: clock.now(), entropy: clock.entropy(), settings };
+      await library.consult((know) =>
+        attemptMachine.decide(attempt, know('attempt', attempt), message, { ...context, know }),
       );
     },
   };

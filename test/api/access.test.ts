@@ -1,6 +1,11 @@
 import { handle, type LambdaEvent } from 'hono/aws-lambda';
 import { describe, expect, test } from 'vitest';
-import { createClient } from '../../lib/client';
+import * as z from 'zod';
+import { createApp } from '../../lib/api/app';
+import { type Client, createClient, type RunId } from '../../lib/client';
+import { forSoleUser } from '../../lib/local/sole-user';
+import { compileDags } from '../../lib/testing/compile';
+import { newDag, type Props } from '../support/dags';
 import { company, SETUP } from './company';
 import { install, ORIGIN, TOKEN } from './installation';
 
@@ -72,6 +77,47 @@ test('each DAG says what the caller may do to it', async () => {
     { id: 'ledger', permissions: ['read'] },
     { id: 'shop', permissions: expect.arrayContaining(['read', 'trigger', 'clear']) },
   ]);
+});
+
+describe('a question says whether the caller may answer', () => {
+  async function asking(approvers: string[] | undefined, access: Props['access']) {
+    const installed = await company();
+    const dag = newDag({ access });
+    dag.approval('sign', { approvers, form: z.object({ share: z.int() }) });
+    const { manifest, bindings } = compileDags([dag]);
+    await installed.runtime.register('Other', manifest, bindings);
+    const { runId } = await installed.runtime.trigger('demo', {}, SETUP);
+    await installed.settle();
+    return { ...installed, run: { dagId: 'demo', runId } };
+  }
+  const mayAnswer = async (client: Client, run: RunId) =>
+    (await client.attempts(run, 'sign')).items[0]?.question?.mayAnswer;
+
+  test.each([
+    ['anyone, where none is named', undefined, undefined, ['User'], true],
+    ['someone named', ['ada'], undefined, ['User'], true],
+    ['a member of a named group', ['treasury'], undefined, ['User', 'treasury'], true],
+    ['a holder of a named role', ['Op'], undefined, ['Op'], true],
+    ['not someone else, even an Admin', ['treasury'], undefined, ['Admin'], false],
+    ['not a named Viewer', ['ada'], undefined, ['Viewer'], false],
+    ['not someone named who may only read the DAG', ['ada'], { read: ['User'] }, ['User'], false],
+  ])('%s', async (_name, approvers, access, groups, allowed) => {
+    const { as, run, runtime } = await asking(approvers, access);
+    const client = as(...groups);
+    expect(await mayAnswer(client, run)).toBe(allowed);
+    expect((await runtime.audit({ action: 'answer' })).items).toEqual([]);
+
+    const answered = client.answer(run, 'sign', { value: { share: 1 } });
+    await (allowed ? answered : expect(answered).rejects.toMatchObject({ status: 403 }));
+    expect(await mayAnswer(client, run)).toBe(false);
+  });
+
+  test("a laptop's one user stands in for whoever is named", async () => {
+    const { runtime, run } = await asking(['treasury'], undefined);
+    const signIn = { kind: 'token', token: TOKEN } as const;
+    const { fetch } = createApp({ runtime: forSoleUser(runtime), signIn, consoleDirectory: '' });
+    expect(await mayAnswer(createClient({ origin: ORIGIN, token: TOKEN, fetch }), run)).toBe(true);
+  });
 });
 
 describe('through IAM', () => {

@@ -6,7 +6,12 @@ import { listen } from '../api/listen';
 export const CLIENT_ID = 'console';
 export const AUDIENCE = 'urn:leeward:api';
 
-const GROUPS: Record<string, string[]> = { uma: ['User'], vic: ['Viewer'], nobody: ['Marketing'] };
+const GROUPS: Record<string, string[]> = {
+  uma: ['User'],
+  fay: ['User', 'treasury'],
+  vic: ['Viewer'],
+  nobody: ['Marketing'],
+};
 
 const form = (button: string, fields: string, action = '') =>
   `<!doctype html><form method="post" action="${action}">${fields}<button>${button}</button></form>`;

@@ -1,38 +1,23 @@
-import { join } from 'node:path';
-import { getRequestListener } from '@hono/node-server';
 import type { Browser, Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { createApp } from '../../lib/api/app';
 import { type Installation, install } from '../api/installation';
-import { listen } from '../api/listen';
 import { eventually, expectAccessible, launchBrowser, openPage } from './browser';
-import { ROOT } from './dev-server';
-import { AUDIENCE, CLIENT_ID, startProvider } from './oidc-server';
+import { serveWithSignIn } from './signed-in-server';
 
 let browser: Browser;
 let installation: Installation;
-let server: Awaited<ReturnType<typeof listen>>;
-let provider: Awaited<ReturnType<typeof startProvider>>;
+let server: Awaited<ReturnType<typeof serveWithSignIn>>;
+let provider: typeof server.provider;
 
 beforeAll(async () => {
-  [browser, installation, server] = await Promise.all([launchBrowser(), install(), listen()]);
-  provider = await startProvider(server.origin);
-  const app = createApp({
-    runtime: installation.runtime,
-    consoleDirectory: join(ROOT, 'dist/console'),
-    signIn: { kind: 'oidc', issuer: provider.issuer, clientId: CLIENT_ID, audience: AUDIENCE, groupsClaim: 'groups' },
-  });
-  server.handle(getRequestListener(app.fetch));
+  [browser, installation] = await Promise.all([launchBrowser(), install()]);
+  server = await serveWithSignIn(installation.runtime);
+  provider = server.provider;
 });
-afterAll(() => Promise.all([browser?.close(), server?.close(), provider?.close()]));
+afterAll(() => Promise.all([browser?.close(), server?.close()]));
 
-async function signIn(user: string, path = '/dags'): Promise<Page> {
-  const page = await openPage(browser);
-  await page.goto(server.origin + path, { waitUntil: 'commit' });
-  await page.getByLabel('User').fill(user);
-  await page.getByRole('button', { name: 'Continue' }).click();
-  return page;
-}
+const signIn = async (user: string, path = '/dags'): Promise<Page> =>
+  server.signIn(await openPage(browser), user, path);
 
 test('a link survives sign-in and reload, and what is done is recorded under the name', async () => {
   const path = '/dags/etl?view=graph&task=extract';

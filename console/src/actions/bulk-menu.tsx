@@ -1,19 +1,27 @@
 import { ChevronDown } from 'lucide-react';
 import { useState } from 'react';
-import type { DagSelection } from '../../../lib/client';
+import type { DagSelection, DagSummary } from '../../../lib/client';
 import { useConnection } from '../data/connection';
 import { MenuButton } from '../ui/menu-button';
 import { BULK_ACTIONS, type BulkAction } from './bulk';
 import { BulkDialog } from './bulk-dialog';
 
+interface Props {
+  filter: DagSelection;
+  /** Every DAG that it matches, if all are loaded. */
+  matches?: readonly DagSummary[];
+}
+
 /** Acts on every DAG that the filter matches, and not only on the rows that are loaded. */
-export function BulkMenu({ filter }: { filter: DagSelection }) {
-  const { permissions } = useConnection().caller;
+export function BulkMenu({ filter, matches }: Props) {
+  const { caller } = useConnection();
+  const permissions = matches?.length ? matches.flatMap((dag) => dag.permissions) : caller.permissions;
   const [action, setAction] = useState<BulkAction>();
   const offered = (Object.keys(BULK_ACTIONS) as BulkAction[]).filter((name) =>
     permissions.includes(BULK_ACTIONS[name].needs),
   );
-  if (offered.length === 0) return null;
+  // A refresh of the list must not take an open dialog away.
+  if (offered.length === 0 && !action) return null;
   const filtered = Object.values(filter).some((part) => part?.trim());
   return (
     <>

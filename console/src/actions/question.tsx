@@ -1,7 +1,6 @@
 import { Check, X } from 'lucide-react';
 import type { AttemptView, RunView } from '../../../lib/client';
-import { useClient } from '../data/connection';
-import { useMayOn } from '../data/queries';
+import { useClient, useConnection } from '../data/connection';
 import { useAction } from '../data/use-action';
 import { useDraft } from '../data/use-draft';
 import { parseInstance } from '../runs/instance-id';
@@ -20,9 +19,10 @@ interface Props {
 
 /** An approval or a callback, with the means to answer it while it is open. */
 export function Question(props: Props) {
-  const { run, attempt, question } = props;
+  const { attempt, question } = props;
+  const { caller } = useConnection();
   const open = attempt.endedAt === undefined;
-  const offered = useMayOn(run.dagId)('answer') && open;
+  const offered = question.mayAnswer;
   return (
     <section className="question">
       {question.prompt && <p>{question.prompt}</p>}
@@ -32,6 +32,14 @@ export function Question(props: Props) {
           Expires: open && question.expiresAt && <Time at={question.expiresAt} />,
         }}
       />
+      {open && !offered && (
+        <p className="muted">
+          You are signed in as {caller.name}, who cannot answer this.{' '}
+          {question.approvers.length > 0
+            ? 'It takes one of those named, with a role that may answer on this DAG.'
+            : 'Ask someone whose role may answer on this DAG.'}
+        </p>
+      )}
       <div className="line">
         <DialogButton label="Approve" Icon={Check} look="primary" offered={offered}>
           {(close) => <AnswerDialog {...props} accept onClose={close} />}

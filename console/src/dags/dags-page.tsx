@@ -118,7 +118,7 @@ export function DagsPage() {
         actions={
           <>
             <SearchBox label="Search DAGs" value={filter.search ?? ''} onChange={search} />
-            <BulkMenu filter={filter} />
+            <BulkMenu filter={filter} matches={dags.hasNextPage ? undefined : dags.data} />
           </>
         }
       />

@@ -1,7 +1,10 @@
 import * as z from 'zod';
-import { AttemptView, LogView } from '../../runtime/views/attempts';
+import type { RunId } from '../../engine/launch';
+import { type AttemptView, LogView } from '../../runtime/views/attempts';
 import { InstanceView } from '../../runtime/views/runs';
-import { type Api, json, route } from '../route';
+import { Refusal } from '../../spec/errors';
+import { type Api, type ApiEnv, json, route } from '../route';
+import { AttemptDetails } from '../schemas';
 import { count, cursor, flag, InstancePath, PageQuery, pageOf } from './fields';
 
 const LogQuery = z
@@ -14,6 +17,19 @@ const LogQuery = z
   .refine(({ after, before, fromStart }) => [after, before, fromStart].filter(Boolean).length <= 1, {
     error: 'Give at most one of "after", "before" and "fromStart".',
   });
+
+/** Tries an answer and throws it away, so that what is offered cannot drift from what is enforced. */
+async function mayAnswer({ runtime, authority, actor }: ApiEnv['Variables'], run: RunId, attempt: AttemptView) {
+  if (attempt.endedAt !== undefined || !authority.mayOn('answer', await runtime.accessTo(run.dagId))) return false;
+  try {
+    // A rejection needs no value.
+    await runtime.answer(run, attempt.instance, { accept: false, dryRun: true }, actor);
+    return true;
+  } catch (error) {
+    if (error instanceof Refusal) return false;
+    throw error;
+  }
+}
 
 export function instanceRoutes(api: Api): void {
   api.openapi(
@@ -38,11 +54,16 @@ export function instanceRoutes(api: Api): void {
       method: 'get',
       path: '/dags/{dagId}/runs/{runId}/instances/{instance}/attempts',
       request: { params: InstancePath, query: PageQuery },
-      responses: { 200: json('A page of attempts, newest first.', pageOf(AttemptView)) },
+      responses: { 200: json('A page of attempts, newest first.', pageOf(AttemptDetails)) },
     }),
     async (c) => {
       const { instance, ...run } = c.req.valid('param');
-      return c.json(await c.var.runtime.attempts(run, instance, c.req.valid('query')), 200);
+      const { items, next } = await c.var.runtime.attempts(run, instance, c.req.valid('query'));
+      const detailed = items.map(async (attempt) => ({
+        ...attempt,
+        question: attempt.question && { ...attempt.question, mayAnswer: await mayAnswer(c.var, run, attempt) },
+      }));
+      return c.json({ items: await Promise.all(detailed), next }, 200);
     },
   );
 
