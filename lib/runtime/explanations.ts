@@ -1,7 +1,9 @@
 import type { DagRecord } from '../engine/dag/record';
+import { nextSlot } from '../engine/dag/schedule';
 import { openRun } from '../engine/values/run-scope';
 import { dagBlocker } from '../engine/why/dag';
 import { instanceBlocker, runBlocker } from '../engine/why/run';
+import type { Instant } from '../spec/dag';
 import { iso } from '../spec/time';
 import { type Slot, slotDueAfter, slotDueBy } from '../spec/timetable';
 import type { Services } from './commit';
@@ -13,9 +15,20 @@ import type { WhyView } from './views/runs';
 
 const SLOTS_AHEAD = 10;
 const SLOTS_BACK = 100;
+const SLOTS_COUNTED = 1000;
 
 function slotView({ logicalDate, runAfter }: Slot): SlotsView['next'][number] {
   return { logicalDate: iso(logicalDate), runAfter: iso(runAfter) };
+}
+
+function owed(dag: DagRecord, now: Instant): SlotsView['owed'] {
+  const first = dag.schedule?.catchup ? nextSlot(dag) : undefined;
+  if (!first || first.runAfter > now) return undefined;
+  let count = 0;
+  let slot: Slot | undefined = first;
+  for (; slot && slot.runAfter <= now && count < SLOTS_COUNTED; count++)
+    slot = nextSlot({ ...dag, cursor: slot.runAfter });
+  return { from: iso(first.logicalDate), count, more: slot !== undefined && slot.runAfter <= now };
 }
 
 export function createExplanations({
@@ -88,7 +101,7 @@ export function createExplanations({
       let slot = schedule && !dag.retired ? slotDueAfter(schedule, timezone, clock.now()) : undefined;
       for (; schedule && slot && next.length < SLOTS_AHEAD; slot = slotDueAfter(schedule, timezone, slot.runAfter))
         next.push(slot);
-      return { next: next.map(slotView), missed: (await missed(dag)).map(slotView) };
+      return { next: next.map(slotView), missed: (await missed(dag)).map(slotView), owed: owed(dag, clock.now()) };
     },
   };
 }

@@ -291,11 +291,20 @@ test('the list searches, filters and pauses, and its address keeps the filter', 
   await names().toEqual(['flaky']);
 
   await page.getByRole('switch', { name: 'flaky' }).dblclick();
-  await page.getByRole('switch', { name: 'flaky', checked: false, disabled: false }).waitFor();
+  await page.getByLabel('Note').and(page.locator(':focus')).waitFor();
+  expect((await dev.client.dag('flaky')).paused).toBe(false);
+  await page.keyboard.type('The vendor is down\n');
+  await page.getByRole('switch', { name: 'flaky', checked: false }).waitFor();
   await page.getByRole('row', { name: 'flaky' }).getByText('Paused', { exact: true }).waitFor();
   expect((await dev.client.dag('flaky')).paused).toBe(true);
   await page.getByRole('switch', { name: 'flaky' }).press('Space');
+  await page.getByRole('dialog').getByText('The vendor is down').waitFor();
+  await page.keyboard.type('It is back\n');
   await eventually(async () => (await dev.client.dag('flaky')).paused).toBe(false);
+  expect((await dev.client.audit({ dagId: 'flaky', limit: 2 })).items).toMatchObject([
+    { action: 'resume', note: 'It is back' },
+    { action: 'pause', note: 'The vendor is down' },
+  ]);
 
   await page.getByRole('searchbox').clear();
   await page.getByRole('link', { name: 'reports', exact: true }).click();

@@ -149,11 +149,26 @@ test('a waiting task links to its pool, and a larger pool lets it start', async 
 test('a pause takes a note and an end', async () => {
   const page = await open('/dags/sync_crm');
   await page.getByRole('switch').click();
+  await textOf(page, 'Preview').toMatch(/The run due on .* does not start then/);
   await page.getByLabel('Resumes').selectOption('In a day');
+  await textOf(page, 'Preview').toBe('It resumes before its next scheduled run.');
   await page.getByLabel('Note').fill('The vendor is down');
   await button(page, 'Pause').click();
   await page.getByText(/until .* The vendor is down/).waitFor();
   expect((await scene.client.dag('sync_crm')).paused).toBe(true);
+});
+
+test.each([
+  ['history', /^It catches up on 12 dates, from Dec 31, 2019, 17:00 MST\.\s+No run is scheduled\.$/],
+  ['digest', /^Its next scheduled run is on .*\s+The dates that passed during the pause get no run/],
+])('resuming %s first says why it was paused, and what would start', async (dagId, reach) => {
+  const page = await open('/dags');
+  await page.getByRole('switch', { name: dagId }).click();
+  await textOf(page, 'Preview').toMatch(reach);
+  expect(await page.getByRole('dialog').innerText()).toMatch(/Paused by Data on .* It deploys paused\./);
+  await expectSound(page);
+  await button(page, 'Cancel').click();
+  expect((await scene.client.dag(dagId)).paused).toBe(true);
 });
 
 test('a backfill is paused and cancelled from the list of those under way', async () => {

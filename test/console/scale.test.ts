@@ -98,6 +98,12 @@ test('a bulk pause reaches every DAG that matches, loaded or not, and its undo l
   expect((await server.client.dag('small_1299')).pause?.reason).toBe('Warehouse upgrade');
 
   await page.getByRole('button', { name: 'Undo' }).click();
+  await page.getByText('To resume: 299', { exact: true }).waitFor();
+  await page.getByLabel('Note').fill('The upgrade is off');
+  await page.getByRole('button', { name: 'Resume 299 DAGs' }).click();
+  await page.getByRole('button', { name: 'Done' }).click();
   await page.getByRole('dialog').waitFor({ state: 'detached' });
   expect(await paused()).toEqual(before);
+  const [entry] = (await server.client.audit({ dagId: 'small_1299' })).items;
+  expect(entry).toMatchObject({ action: 'resume', note: 'The upgrade is off' });
 });

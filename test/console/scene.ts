@@ -72,7 +72,18 @@ function define({ batch }: { batch: number }) {
   const archive = dag('archive', { ...active, schedule: '0 3 * * *', startDate: '2020-01-01', endDate: '2020-01-31' });
   archive.task('copy', { command: ['copy'] });
 
-  return compileDags([orders, revenue, ...syncs, release, compact, archive]);
+  const history = dag('history', {
+    schedule: '0 0 * * *',
+    catchup: true,
+    startDate: '2020-01-01',
+    endDate: '2020-01-12',
+    startPaused: true,
+  });
+  history.task('copy', { command: ['copy'] });
+  const digest = dag('digest', { schedule: DAILY, startPaused: true });
+  digest.task('send', { command: ['send'] });
+
+  return compileDags([orders, revenue, ...syncs, release, compact, archive, history, digest]);
 }
 
 function stubFor({ dagId, task, command, startedAt }: Launch): Stub {

@@ -45,6 +45,23 @@ describe('slots', () => {
     expect((await runtime.slots('demo')).missed).toEqual([]);
   });
 
+  test('a paused DAG that catches up says how many slots it owes, and runs just those', async () => {
+    const props = { schedule: '@hourly', catchup: true, startDate: '2030-01-01T01:00' };
+    const { subject, dates, runtime } = await deployed(props, '2030-01-01T00:30');
+    const owed = async () => (await runtime.slots('demo')).owed;
+    await runtime.pause('demo', {}, TESTER);
+    expect(await owed()).toBeUndefined();
+    await subject.advance(Duration.hours(3));
+    expect(await owed()).toEqual({ from: '2030-01-01T01:00:00.000Z', count: 3, more: false });
+    await runtime.resume('demo', TESTER);
+    await subject.advance(Duration.minutes(1));
+    expect([dates().length, await owed()]).toEqual([3, undefined]);
+
+    await runtime.pause('demo', {}, TESTER);
+    await subject.advance(Duration.hours(1001));
+    expect(await owed()).toMatchObject({ count: 1000, more: true });
+  });
+
   test('slots that fell due during an outage are all run, late, however the ticks then come', async () => {
     const { subject, dates, runtime, world } = await deployed({ schedule: '@hourly' }, '2030-01-01T00:30');
     world.clock.moveTo(Date.parse('2030-01-03T00:30Z'));

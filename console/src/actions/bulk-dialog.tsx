@@ -13,12 +13,14 @@ import { Reach, ReachList } from './reach';
 interface Props {
   action: BulkAction;
   select: DagSelection;
+  /** Keeps a resume to the DAGs that this batch paused. */
+  undoing?: string;
   onClose(): void;
 }
 
 const HOURS = { '1': 'The last hour', '24': 'The last 24 hours', '168': 'The last 7 days' };
 
-export function BulkDialog({ action, select, onClose }: Props) {
+export function BulkDialog({ action, select, undoing, onClose }: Props) {
   const client = useClient();
   const { verb, done, unit, effect } = BULK_ACTIONS[action];
   const { draft, edit, sent } = useDraft<{ hours: keyof typeof HOURS; holdsTasks: boolean; openedAt: number }>({
@@ -28,17 +30,17 @@ export function BulkDialog({ action, select, onClose }: Props) {
   });
   const from = new Date(draft.openedAt - Number(draft.hours) * 3_600_000).toISOString();
   const request: BulkBodies[BulkAction] =
-    action === 'clear' ? { select, from } : action === 'pause' ? { select, holdsTasks: draft.holdsTasks } : { select };
+    action === 'clear'
+      ? { select, from }
+      : action === 'pause'
+        ? { select, holdsTasks: draft.holdsTasks }
+        : { select, undoing };
   const preview = usePreview(request, () => carryOut(client, action, { ...request, dryRun: true }));
   const [result, setResult] = useState<Batch>();
   const act = useAction(() => carryOut(client, action, { ...request, ...sent }).then(setResult));
-  const undo = useAction(() =>
-    carryOut(client, 'resume', { select: { pattern: '*' }, undoing: result?.batchId }).then(({ items }) => {
-      const left = items.filter(({ outcome }) => outcome === 'refused' || outcome === 'failed');
-      if (left.length > 0) throw new Error(`${plural(left.length, 'DAG')} could not be resumed. ${left[0]?.message}`);
-      onClose();
-    }),
-  );
+  const [undone, setUndone] = useState<string>();
+
+  if (undone) return <BulkDialog action="resume" select={{ pattern: '*' }} undoing={undone} onClose={onClose} />;
 
   if (result) {
     return (
@@ -49,7 +51,7 @@ export function BulkDialog({ action, select, onClose }: Props) {
         verb={action === 'pause' ? 'Undo' : undefined}
         dismiss="Done"
         quiet
-        action={undo}
+        action={{ start: () => setUndone(result.batchId), pending: false, error: null }}
         onClose={onClose}
       >
         <section className="reach" aria-label="Result">
@@ -61,10 +63,11 @@ export function BulkDialog({ action, select, onClose }: Props) {
 
   const count = countOf(preview.data, 'changed');
   const matching = Object.entries(select).flatMap(([name, value]) => (value ? `${name} “${value}”` : []));
+  const which = undoing ? ' that it paused' : select.pattern ? '' : ` with ${matching.join(' and ')}`;
   return (
     <ActionDialog
-      title={`${verb} in bulk?`}
-      description={`For every DAG${select.pattern ? '' : ` with ${matching.join(' and ')}`}. ${effect}`}
+      title={undoing ? 'Undo the bulk pause?' : `${verb} in bulk?`}
+      description={`For every DAG${which}. ${effect}`}
       verb={preview.ready ? `${verb} ${plural(count, unit)}` : verb}
       dismiss="Close"
       danger={action === 'cancel'}

@@ -9,6 +9,7 @@ import { Facts, PageHeader, Trail } from '../ui/layout';
 import { Relative, Time } from '../ui/time';
 import { Why } from '../ui/why';
 import { DagBadge, Tags } from './dag-bits';
+import { PauseNotice } from './pause-notice';
 import { PauseSwitch } from './pause-switch';
 import { startsInWords, whyNoNextRun } from './schedule';
 
@@ -49,18 +50,7 @@ export function DagHeader({ dag }: { dag: DagView }) {
       />
       {dag.late && <Callout tone="warning">{dag.late}</Callout>}
       {dag.retired && <Callout tone="neutral">No stack deploys this DAG any more. Its history stays.</Callout>}
-      {pause && !dag.retired && (
-        <Callout tone="warning">
-          Paused by {pause.by} on <Time at={pause.at} />
-          {pause.until && (
-            <>
-              , until <Time at={pause.until} />
-            </>
-          )}
-          . {pause.holdsTasks && 'Runs under way start no more tasks. '}
-          {pause.reason}
-        </Callout>
-      )}
+      {pause && !dag.retired && <PauseNotice pause={pause} />}
       {!dag.paused && !dag.retired && !nextRunAt && (schedule || dag.assets) && <NoNextRun dagId={dag.id} />}
     </PageHeader>
   );

@@ -1,9 +1,11 @@
 import type { DagSummary } from '../../../lib/client';
 import { useClient } from '../data/connection';
+import { isLive } from '../data/queries';
 import { useAction } from '../data/use-action';
 import { useDraft } from '../data/use-draft';
 import { ActionDialog } from '../ui/action-dialog';
 import { Checkbox, NoteInput, SelectInput } from '../ui/inputs';
+import { Time } from '../ui/time';
 
 const HOURS = {
   '0': 'When someone resumes it',
@@ -13,6 +15,8 @@ const HOURS = {
   '168': 'In a week',
 };
 
+const endOf = (hours: keyof typeof HOURS) => (hours === '0' ? undefined : Date.now() + Number(hours) * 3_600_000);
+
 export function PauseDialog({ dag, onClose }: { dag: DagSummary; onClose(): void }) {
   const client = useClient();
   const { draft, edit, note } = useDraft<{ hours: keyof typeof HOURS; holdsTasks: boolean }>({
@@ -20,8 +24,10 @@ export function PauseDialog({ dag, onClose }: { dag: DagSummary; onClose(): void
     holdsTasks: false,
   });
   const { hours, holdsTasks } = draft;
+  const { nextRunAt } = dag;
   const pause = useAction(() => {
-    const until = hours === '0' ? undefined : new Date(Date.now() + Number(hours) * 3_600_000).toISOString();
+    const end = endOf(hours);
+    const until = end === undefined ? undefined : new Date(end).toISOString();
     return client.pause(dag.id, { note, until, holdsTasks }).then(onClose);
   });
   return (
@@ -32,13 +38,26 @@ export function PauseDialog({ dag, onClose }: { dag: DagSummary; onClose(): void
       action={pause}
       onClose={onClose}
     >
+      {/* First, so that it has the focus: the usual pause is a few words and Enter. */}
+      <NoteInput value={draft.note} edit={edit} />
       <SelectInput label="Resumes" choices={HOURS} value={hours} onChange={(hours) => edit({ hours })} />
       <Checkbox
         label="Also start no more tasks in runs that are under way"
         value={holdsTasks}
         onChange={(holdsTasks) => edit({ holdsTasks })}
       />
-      <NoteInput value={draft.note} edit={edit} />
+      <section className="reach" aria-label="Preview">
+        {nextRunAt && Date.parse(nextRunAt) < (endOf(hours) ?? Infinity) ? (
+          <p>
+            The run due on <Time at={nextRunAt} /> does not start then.
+          </p>
+        ) : (
+          <p>{nextRunAt ? 'It resumes before its next scheduled run.' : 'No run is scheduled.'}</p>
+        )}
+        {dag.recentRuns.some(isLive) && (
+          <p>{holdsTasks ? 'Running tasks finish, and no others start.' : 'Runs under way carry on.'}</p>
+        )}
+      </section>
     </ActionDialog>
   );
 }

@@ -16,7 +16,7 @@ import type { DagRecord } from './record';
 /** Slots started by one decision. The DAG wakes itself for more. */
 const BATCH = 20;
 
-function nextSlot({ schedule, timezone, cursor, retired }: DagRecord): Slot | undefined {
+export function nextSlot({ schedule, timezone, cursor, retired }: DagRecord): Slot | undefined {
   if (!schedule || retired) return undefined;
   return cursor === undefined ? slotAfter(schedule, timezone, -Infinity) : slotDueAfter(schedule, timezone, cursor);
 }

@@ -66,5 +66,7 @@ export const SlotsView = z.object({
   next: z.array(SlotView),
   /** Among its latest hundred slots, newest first. */
   missed: z.array(SlotView),
+  /** The slots that are due and that a DAG with `catchup` has yet to start, counted up to a thousand. */
+  owed: z.object({ from: Time, count: z.number(), more: z.boolean() }).optional(),
 });
 export type SlotsView = z.infer<typeof SlotsView>;
