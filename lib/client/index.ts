@@ -9,6 +9,7 @@ import { type UserCalls, userCalls } from './users';
 
 export type { Backfill } from './dags';
 export type { BulkBodies } from './oversight';
+export { readAll, readAsset } from './pages';
 export type { Answer, Trigger } from './runs';
 export { ApiError, type ClientOptions } from './transport';
 export type * from './types';

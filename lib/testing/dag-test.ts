@@ -1,6 +1,7 @@
 import type { Duration } from 'aws-cdk-lib';
 import type { Dag } from '../../cdk/dag/dag';
 import type { Task } from '../../cdk/dag/task';
+import { readAll } from '../client/pages';
 import type { FunctionRequest, LaunchRequest } from '../engine/launch';
 import { splitInstanceId } from '../engine/run/instance';
 import type { Trigger } from '../runtime/command-types';
@@ -143,14 +144,8 @@ export class DagTest {
   /** A DAG's runs so far, by logical date. */
   async runs(dagId = this.dagId): Promise<TestRun[]> {
     await this.ready();
-    const runs: TestRun[] = [];
-    let after: string | undefined;
-    do {
-      const page = await this._world.runtime.runs({ dagId, after, limit: 1000 });
-      runs.push(...page.items.map(({ runId }) => new TestRun(this._world, { dagId, runId })));
-      after = page.next;
-    } while (after !== undefined);
-    return runs.reverse();
+    const runs = await readAll((after) => this._world.runtime.runs({ dagId, after, limit: 1000 }));
+    return runs.map(({ runId }) => new TestRun(this._world, { dagId, runId })).reverse();
   }
 
   /** Replaces the DAGs, as a deploy would. Runs in progress keep their version. */

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import type { BulkResult } from '../../lib/client';
-import { allOf, fleet } from './fleet';
+import { readAll } from '../../lib/client';
+import { fleet } from './fleet';
 
 const outcomes = ({ items }: BulkResult) => items.map(({ dagId, outcome }) => `${dagId} ${outcome}`);
 const all = { pattern: '*' };
@@ -108,7 +109,7 @@ test('on a slow store it stops in time, and a failure spoils only its own item',
     return put(item);
   };
   const spans: number[] = [];
-  const items = await allOf(async (after) => {
+  const items = await readAll(async (after) => {
     const began = world.clock.now();
     const reply = await client.bulk('pause', { select: all, after });
     spans.push(world.clock.now() - began);

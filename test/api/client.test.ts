@@ -1,8 +1,9 @@
 import { expect, test } from 'vitest';
 import { DagDetails } from '../../lib/api/schemas';
-import { createClient } from '../../lib/client';
+import { createClient, readAll, readAsset } from '../../lib/client';
 import { AttemptView } from '../../lib/runtime/views/attempts';
 import { RunView } from '../../lib/runtime/views/runs';
+import { company } from './company';
 import { install, ORIGIN, START, TOKEN } from './installation';
 import { listen } from './listen';
 
@@ -39,6 +40,27 @@ test('lists filter and page', async () => {
   const second = await client.dags({ limit: 1, after: first.next });
   expect([idsOf(first), idsOf(second), second.next]).toEqual([['etl'], ['team.report'], undefined]);
   expect((await client.sources()).items).toEqual(['Data']);
+});
+
+test('a list is read to its end through empty pages, or until there is enough', async () => {
+  const pages = [{ items: [1], next: '1' }, { items: [], next: '2' }, { items: [2, 3], next: '3' }, { items: [4] }];
+  const counts: number[] = [];
+  async function read(after: string | undefined, count: number) {
+    counts.push(count);
+    return pages[Number(after ?? 0)] ?? { items: [] };
+  }
+  expect([await readAll(read), counts]).toEqual([
+    [1, 2, 3, 4],
+    [0, 1, 1, 3],
+  ]);
+  expect(await readAll(read, 3)).toEqual([1, 2, 3]);
+});
+
+test("an asset's DAGs are gathered from every page", async () => {
+  const { asset } = (await company()).as('Admin');
+  const whole = await readAsset({ asset: (name, page) => asset(name, { ...page, limit: 1 }) }, 'orders');
+  expect(whole.dags).toHaveLength(3);
+  expect(whole).toEqual(await asset('orders'));
 });
 
 test.each([

@@ -1,6 +1,6 @@
 import { Duration } from 'aws-cdk-lib';
 import { createApp } from '../../lib/api/app';
-import { createClient, type Page } from '../../lib/client';
+import { createClient } from '../../lib/client';
 import { compileDags } from '../../lib/testing/compile';
 import type { Stub } from '../../lib/testing/stub-runner';
 import { World } from '../../lib/testing/world';
@@ -37,15 +37,4 @@ export async function fleet(size: number) {
     client: createClient({ origin: ORIGIN, token: TOKEN, fetch: app.fetch }),
     settle: (afterMs = 0) => world.runUntil(world.clock.now() + afterMs),
   };
-}
-
-export async function allOf<T>(read: (after: string | undefined) => Promise<Page<T>>): Promise<T[]> {
-  const items: T[] = [];
-  let after: string | undefined;
-  do {
-    const page = await read(after);
-    items.push(...page.items);
-    after = page.next;
-  } while (after !== undefined);
-  return items;
 }

@@ -1,8 +1,9 @@
 import { expect, test } from 'vitest';
 import type { DagFilter, RunFilter } from '../../lib/client';
+import { readAll } from '../../lib/client';
 import { matchesPattern } from '../../lib/runtime/dag-filter';
 import { company } from './company';
-import { allOf, fleet } from './fleet';
+import { fleet } from './fleet';
 import { START } from './installation';
 
 const at = (minutes: number) => new Date(START + minutes * 60_000).toISOString();
@@ -35,7 +36,7 @@ test.each<[RunFilter, string]>([
 ])('the runs for %j are %j, at any page size', async (filter, expected) => {
   const { client } = await played;
   for (const limit of [1, 2, 50]) {
-    const runs = await allOf((after) => client.runs({ ...filter, limit, after }));
+    const runs = await readAll((after) => client.runs({ ...filter, limit, after }));
     expect(runs.map(({ dagId }) => dagId.at(-1)).join('')).toBe(expected);
   }
 });
@@ -48,7 +49,7 @@ test.each<[DagFilter, string]>([
   [{ pattern: 'd0004' }, '4'],
 ])('the DAGs for %j are %j', async (filter, expected) => {
   const { client } = await played;
-  const dags = await allOf((after) => client.dags({ ...filter, limit: 2, after }));
+  const dags = await readAll((after) => client.dags({ ...filter, limit: 2, after }));
   expect(dags.map(({ id }) => id.at(-1)).join('')).toBe(expected);
 });
 

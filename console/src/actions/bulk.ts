@@ -1,5 +1,4 @@
-import type { BulkBodies, BulkItem, Client, Permission } from '../../../lib/client';
-import { readAll } from '../data/use-pages';
+import { type BulkBodies, type BulkItem, type Client, type Permission, readAll } from '../../../lib/client';
 
 export type BulkAction = keyof BulkBodies;
 

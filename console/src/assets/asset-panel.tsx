@@ -1,10 +1,9 @@
 import { useQuery } from '@tanstack/react-query';
 import { ArrowDown, Database, Workflow, Zap } from 'lucide-react';
-import type { AssetView } from '../../../lib/client';
+import { type AssetView, readAsset } from '../../../lib/client';
 import { NotedButton } from '../actions/noted-button';
 import { useClient, useMay } from '../data/connection';
 import { SLOW_MS } from '../data/query-client';
-import { readAll } from '../data/use-pages';
 import { Card, CardRow } from '../ui/card';
 import { Loaded } from '../ui/feedback';
 import { Panel, Section } from '../ui/layout';
@@ -17,15 +16,7 @@ export function AssetPanel({ name, onClose }: { name: string; onClose(): void })
   const client = useClient();
   const query = useQuery({
     queryKey: ['asset', name],
-    async queryFn() {
-      let latest: AssetView['latest'] = [];
-      const dags = await readAll(async (after) => {
-        const page = await client.asset(name, { after, limit: 500 });
-        latest = page.latest;
-        return { items: page.dags, next: page.next };
-      });
-      return { latest, dags };
-    },
+    queryFn: () => readAsset(client, name),
     refetchInterval: SLOW_MS,
   });
   const started = query.data?.dags.filter(({ startsIt }) => startsIt).map(({ dagId }) => dagId);

@@ -1,13 +1,12 @@
 import { useQuery } from '@tanstack/react-query';
 import { useNavigate } from '@tanstack/react-router';
-import type { Backfill, BackfillPreview, BackfillView, DagView } from '../../../lib/client';
+import { type Backfill, type BackfillPreview, type BackfillView, type DagView, readAll } from '../../../lib/client';
 import { Reach, ReachList } from '../actions/reach';
 import { Cost } from '../cost/cost';
 import { totalCostOf } from '../cost/prices';
 import { useClient } from '../data/connection';
 import { useAction } from '../data/use-action';
 import { useDraft } from '../data/use-draft';
-import { readAll } from '../data/use-pages';
 import { PREVIEW, usePreview } from '../data/use-preview';
 import { type ValueDraft, ValueInputs, valueDraft, valueJsonOf } from '../trigger/value-inputs';
 import { ActionDialog } from '../ui/action-dialog';

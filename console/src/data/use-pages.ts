@@ -24,14 +24,3 @@ export type Pages<Item> = ReturnType<typeof usePages<Item>>;
 function itemsOf<Item>({ pages }: { pages: Page<Item>[] }): Item[] {
   return pages.flatMap((page) => page.items);
 }
-
-export async function readAll<Item>(read: (after?: string) => Promise<Page<Item>>): Promise<Item[]> {
-  const items: Item[] = [];
-  let after: string | undefined;
-  do {
-    const page = await read(after);
-    items.push(...page.items);
-    after = page.next;
-  } while (after !== undefined);
-  return items;
-}

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { readAsset } from '../../client';
 import { counted, time } from '../format';
 import { changing, type Operator, operate, reading } from '../operator';
 import { showTable } from '../table';
@@ -21,12 +22,7 @@ function list(operator: Operator, { search }: { search?: string }): Promise<void
 }
 
 async function show(operator: Operator, name: string): Promise<void> {
-  let { next, ...asset } = await operator.client.asset(name);
-  while (next !== undefined) {
-    const page = await operator.client.asset(name, { after: next });
-    asset = { ...asset, dags: [...asset.dags, ...page.dags] };
-    next = page.next;
-  }
+  const asset = await readAsset(operator.client, name);
   operator.report(asset, (out) => {
     out.say(['bold', name], ` has had ${counted(asset.updates, 'update')}.\n`);
     showTable(out, asset.dags, {
