@@ -16,7 +16,7 @@ import type { AttemptSpan } from './views/history';
 
 function spanOf(attempt: AttemptRecord): AttemptSpan {
   const request = attempt.container?.request;
-  if (request && isFunctionRequest(request)) return attemptProgress(attempt);
+  if (request && isFunctionRequest(request)) return { ...attemptProgress(attempt), isFunction: true };
   return {
     ...attemptProgress(attempt),
     cpu: request?.size.cpu,

@@ -1,3 +1,4 @@
+import { assetsIn } from '../engine/asset';
 import { containerRef } from '../engine/attempt/task';
 import { gather } from '../engine/facts';
 import { openRun } from '../engine/values/run-scope';
@@ -41,6 +42,8 @@ export function createQueries({
         paramsSchema: spec.params,
         pause: dag.pause && { ...dag.pause, at: iso(dag.pause.at), until: isoIf(dag.pause.until) },
         tasks: spec.tasks.map(taskNode),
+        inputs: [...new Set([...assetsIn(spec.assets), ...spec.tasks.flatMap(({ reads = [] }) => reads)])],
+        outputs: [...new Set(spec.tasks.flatMap(({ writes = [] }) => writes))],
       };
     },
 

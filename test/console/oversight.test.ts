@@ -135,6 +135,48 @@ test('a DAG lists its next ten runs, or says why it has none', async () => {
   await page.getByRole('list', { name: 'Written by' }).getByRole('link', { name: 'orders' }).waitFor();
 });
 
+test('lineage goes on through the assets of each DAG, in both directions', async () => {
+  const page = await open('/lineage?asset=s3://lake/orders');
+  const nodes = () => eventually(() => page.locator('.lineage strong').allInnerTexts());
+  const chain = ['orders', 's3://lake/orders', 'revenue', 's3://lake/revenue', 'forecast'];
+  await nodes().toEqual(chain);
+  await page.getByRole('link', { name: 's3://lake/revenue Written by revenue' }).click();
+  await page.getByRole('list', { name: 'Written by' }).getByRole('link', { name: 'revenue' }).waitFor();
+  await nodes().toEqual(chain);
+  await page.getByRole('link', { name: 'orders Writes s3://lake/orders in load' }).waitFor();
+});
+
+test("a function's cost is estimated, and says what size it assumes", async () => {
+  const [run] = (await scene.client.runs({ dagId: 'forecast', state: 'success' })).items;
+  const page = await open(`${run && pathOf(run)}?view=timeline&task=project`);
+  // Twelve seconds at half a gigabyte.
+  const cost = 'About $0.0001 (us-east-1 estimate, with functions at 512 MiB)';
+  await textOf(page, 'project').toContain(cost);
+  await eventually(() => page.getByRole('status', { name: 'Cost' }).innerText()).toBe(cost);
+});
+
+test('a backfill of some tasks shows what they need, and costs and starts only those', async () => {
+  const page = await open('/dags/orders');
+  await button(page, 'Backfill').click();
+  for (const label of ['From', 'To']) await page.getByLabel(label, { exact: true }).fill('2020-01-01');
+  const cost = async () => Number(/\$([\d.]+)/.exec(await page.getByText('About $').innerText())?.[1]);
+  const whole = await cost();
+  await page.getByLabel('Only some tasks').check();
+  expect(await button(page, 'Start').isDisabled()).toBe(true);
+  await page.getByLabel('clean', { exact: true }).check();
+  await textOf(page, 'Preview').toContain('the tasks are: clean.');
+  const part = await cost();
+  expect([part > 0, part < whole / 2]).toEqual([true, true]);
+  await page.getByLabel('report', { exact: true }).check();
+  await textOf(page, 'Preview').toContain('the tasks are: clean, report, enough, extract.');
+  await expectSound(page);
+  await button(page, 'Start 1 run').click();
+  await page.getByRole('row', { name: 'only clean, report' }).waitFor();
+  const [backfill] = (await scene.client.backfills({ dagId: 'orders' })).items;
+  expect(backfill?.tasks).toEqual(['clean', 'report', 'enough', 'extract']);
+  if (backfill) await scene.client.steerBackfill(backfill, { state: 'cancelled' });
+});
+
 test('a waiting task links to its pool, and a larger pool lets it start', async () => {
   const page = await open(`${pathOf(scene.waiting)}?task=cold`);
   await page.getByRole('link', { name: 'Open the pool warehouse' }).click();

@@ -1,5 +1,6 @@
 import { Duration } from 'aws-cdk-lib';
-import { gt, Pool } from 'leeward';
+import { Function as Lambda } from 'aws-cdk-lib/aws-lambda';
+import { gt, Pool, TaskFunction } from 'leeward';
 import * as z from 'zod';
 import { DAY, HOUR, MINUTE } from '../../lib/spec/time';
 import { compileDags } from '../../lib/testing/compile';
@@ -10,6 +11,7 @@ import { serve } from './world-server';
 
 const ACTOR = { name: 'on-call', groups: [] };
 const ORDERS = 's3://lake/orders';
+const REVENUE = 's3://lake/revenue';
 
 // The browser's clock is real, so slots lie far from now, and the scene is the same whenever it is played.
 const DAILY = `0 ${(new Date().getUTCHours() + 12) % 24} * * *`;
@@ -54,7 +56,10 @@ function define({ batch }: { batch: number }) {
   orders.task('publish', { command: ['publish'], after: [load, report], triggerRule: 'none_failed' });
 
   const revenue = dag('revenue', { ...active, assets: ORDERS, owner: 'finance', description: 'Totals revenue' });
-  revenue.task('total', { command: ['total'], reads: [ORDERS] });
+  revenue.task('total', { command: ['total'], reads: [ORDERS], writes: [REVENUE] });
+  const forecast = dag('forecast', { ...active, assets: REVENUE, owner: 'finance' });
+  const lambda = Lambda.fromFunctionName(stack, 'Model', 'model');
+  forecast.invoke('project', { function: new TaskFunction(stack, 'Project', { orchestrator, lambda }) });
 
   const syncs = ['crm', 'ads', 'billing', 'support'].map((name) => {
     const sync = dag(`sync_${name}`, { ...active, owner: 'growth', tags: ['sync'], schedule: YEARLY });
@@ -83,13 +88,14 @@ function define({ batch }: { batch: number }) {
   const digest = dag('digest', { schedule: DAILY, startPaused: true });
   digest.task('send', { command: ['send'] });
 
-  return compileDags([orders, revenue, ...syncs, release, compact, archive, history, digest]);
+  return compileDags([orders, revenue, forecast, ...syncs, release, compact, archive, history, digest]);
 }
 
 function stubFor({ dagId, task, command, startedAt }: Launch): Stub {
   const takes = (seconds: number) => Duration.seconds(seconds + ((startedAt.getUTCDate() * 37) % 45));
   if (dagId.startsWith('sync_')) return { fault: 'image_pull' };
   if (dagId === 'compact') return { takes: Duration.days(1) };
+  if (task === 'project') return { takes: Duration.seconds(12) };
   if (task === 'extract') return { output: { rows: 1200, regions: ['emea', 'apac', 'amer'] }, takes: takes(60) };
   if (task === 'load') return command.includes('5000') ? { exitCode: 2, takes: takes(40) } : { takes: takes(200) };
   return { takes: takes(20) };

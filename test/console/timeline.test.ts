@@ -64,6 +64,8 @@ test('in a mapped group it keeps to one item', () => {
 test.each([
   ['an hour of 1 vCPU and 2 GB', { cpu: 1024, memoryMiB: 2048, launchedAt: at(0), endedAt: at(3600) }, '$0.049'],
   ['a second is billed as a minute', { cpu: 256, memoryMiB: 512, launchedAt: at(0), endedAt: at(1) }, '$0.00021'],
+  ['a function is billed by the millisecond', { isFunction: true, startedAt: at(0), endedAt: at(1.5) }, '$0.000013'],
+  ['a function that was never called is free', { isFunction: true, launchedAt: at(0), endedAt: at(9) }, '$0.00'],
   ['what never launched is free', { cpu: 256, memoryMiB: 512, endedAt: at(100) }, '$0.00'],
 ])('cost: %s', (_name, attempt, cost) => {
   expect(formatCost(costOf(attempt))).toBe(cost);

@@ -1,16 +1,15 @@
 import { useQuery } from '@tanstack/react-query';
-import { ArrowDown, Database, Workflow, Zap } from 'lucide-react';
-import { type AssetView, readAsset } from '../../../lib/client';
+import { Zap } from 'lucide-react';
+import { readAsset } from '../../../lib/client';
 import { NotedButton } from '../actions/noted-button';
 import { useClient, useMay } from '../data/connection';
 import { SLOW_MS } from '../data/query-client';
 import { Card, CardRow } from '../ui/card';
 import { Loaded } from '../ui/feedback';
 import { Panel, Section } from '../ui/layout';
-import { DagLink, RunLink } from '../ui/links';
+import { RunLink } from '../ui/links';
 import { Time } from '../ui/time';
-
-type Use = AssetView['dags'][number];
+import { Lineage } from './lineage';
 
 export function AssetPanel({ name, onClose }: { name: string; onClose(): void }) {
   const client = useClient();
@@ -36,29 +35,7 @@ export function AssetPanel({ name, onClose }: { name: string; onClose(): void })
         {({ dags, latest }) => (
           <div className="panel-body">
             <Section title="Lineage">
-              <div className="lineage">
-                <Uses
-                  label="Written by"
-                  uses={dags.filter(({ writes }) => writes.length > 0)}
-                  noteOf={({ writes }) => `Writes it in ${writes.join(', ')}`}
-                  none="No DAG writes it"
-                />
-                <ArrowDown />
-                <strong className="lineage-node tone-active">
-                  <Database /> {name}
-                </strong>
-                <ArrowDown />
-                <Uses
-                  label="Used by"
-                  uses={dags.filter(({ startsIt, reads }) => startsIt || reads.length > 0)}
-                  noteOf={({ startsIt, reads }) =>
-                    [startsIt && 'Starts on it', reads.length > 0 && `Reads it in ${reads.join(', ')}`]
-                      .filter(Boolean)
-                      .join(' · ')
-                  }
-                  none="No DAG reads it or starts on it"
-                />
-              </div>
+              <Lineage name={name} dags={dags} />
             </Section>
             <Card title="Latest updates">
               {latest.length === 0 && <p className="card-row muted">It has not been updated.</p>}
@@ -78,24 +55,5 @@ export function AssetPanel({ name, onClose }: { name: string; onClose(): void })
         )}
       </Loaded>
     </Panel>
-  );
-}
-
-function Uses({ label, uses, noteOf, none }: { label: string; uses: Use[]; noteOf(use: Use): string; none: string }) {
-  if (uses.length === 0) return <p className="muted">{none}</p>;
-  return (
-    <ul aria-label={label}>
-      {uses.map((use) => (
-        <li key={use.dagId}>
-          <DagLink className="lineage-node" dagId={use.dagId}>
-            <Workflow className="muted" />
-            <span className="two-lines">
-              <strong>{use.dagId}</strong>
-              <span className="muted">{noteOf(use)}</span>
-            </span>
-          </DagLink>
-        </li>
-      ))}
-    </ul>
   );
 }

@@ -23,6 +23,8 @@ interface Props {
 export function AttemptDetails({ run, attempt, blocker }: Props) {
   const { dagId, runId } = run;
   const { instance, tryNumber, state, cause, container, question } = attempt;
+  const billable = { ...attempt, ...container, isFunction: attempt.function !== undefined };
+  const cost = costOf(billable) > 0 && <Cost of={[billable]} />;
   return (
     <>
       {blocker ?? (
@@ -47,13 +49,14 @@ export function AttemptDetails({ run, attempt, blocker }: Props) {
           <JsonCode label="Output" value={attempt.output} />
         </Section>
       )}
-      {attempt.function && <FunctionDetails call={attempt.function} />}
-      {container && <ContainerDetails container={container} dollars={costOf({ ...attempt, ...container })} />}
+      {attempt.function && <FunctionDetails call={attempt.function} cost={cost} />}
+      {container && <ContainerDetails container={container} cost={cost} />}
     </>
   );
 }
 
-function FunctionDetails({ call: { name, input, timeoutMs } }: { call: NonNullable<AttemptView['function']> }) {
+function FunctionDetails({ call, cost }: { call: NonNullable<AttemptView['function']>; cost: ReactNode }) {
+  const { name, input, timeoutMs } = call;
   return (
     <>
       <Section title="Input">
@@ -64,19 +67,13 @@ function FunctionDetails({ call: { name, input, timeoutMs } }: { call: NonNullab
         )}
       </Section>
       <Section title="Function">
-        <Facts list of={{ Name: <code>{name}</code>, Timeout: formatTick(timeoutMs) }} />
+        <Facts list of={{ Name: <code>{name}</code>, Timeout: formatTick(timeoutMs), Cost: cost }} />
       </Section>
     </>
   );
 }
 
-function ContainerDetails({
-  container,
-  dollars,
-}: {
-  container: NonNullable<AttemptView['container']>;
-  dollars: number;
-}) {
+function ContainerDetails({ container, cost }: { container: NonNullable<AttemptView['container']>; cost: ReactNode }) {
   const { command, shell } = container;
   const variables = Object.entries(container.environment);
   return (
@@ -103,7 +100,7 @@ function ContainerDetails({
             Image: <code>{container.image}</code>,
             Digest: container.imageDigest && <code>{container.imageDigest}</code>,
             Size: `${container.cpu / 1024} vCPU, ${container.memoryMiB.toLocaleString('en')} MiB${container.spot ? ', Spot' : ''}`,
-            Cost: dollars > 0 && <Cost dollars={dollars} />,
+            Cost: cost,
           }}
         />
       </Section>

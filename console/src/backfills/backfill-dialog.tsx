@@ -3,15 +3,16 @@ import { useNavigate } from '@tanstack/react-router';
 import { type Backfill, type BackfillPreview, type BackfillView, type DagView, readAll } from '../../../lib/client';
 import { Reach, ReachList } from '../actions/reach';
 import { Cost } from '../cost/cost';
-import { totalCostOf } from '../cost/prices';
 import { useClient } from '../data/connection';
 import { useAction } from '../data/use-action';
 import { useDraft } from '../data/use-draft';
 import { PREVIEW, usePreview } from '../data/use-preview';
+import { parseInstance } from '../runs/instance-id';
 import { type ValueDraft, ValueInputs, valueDraft, valueJsonOf } from '../trigger/value-inputs';
 import { ActionDialog } from '../ui/action-dialog';
 import { formatTime, plural } from '../ui/format';
 import { Checkbox, NoteInput, SelectInput, TextInput } from '../ui/inputs';
+import { TaskChoice } from './task-choice';
 
 const DATES: Record<BackfillView['dates'], string> = {
   missing: 'Those with no run',
@@ -34,6 +35,7 @@ interface Draft extends ValueDraft {
   dates: BackfillView['dates'];
   concurrency: string;
   reverse: boolean;
+  tasks?: string[];
 }
 
 export function BackfillDialog({ dag, onClose }: { dag: DagView; onClose(): void }) {
@@ -48,17 +50,18 @@ export function BackfillDialog({ dag, onClose }: { dag: DagView; onClose(): void
     concurrency: '',
     reverse: false,
   }));
-  const { from, to, dates, concurrency, reverse } = draft;
+  const { from, to, dates, concurrency, reverse, tasks } = draft;
   function request(): Backfill {
     if (!/^\d*$/.test(concurrency)) throw new Error('Give a whole number of runs at once.');
     const atOnce = concurrency ? Number(concurrency) : undefined;
-    return { from, to, dates, reverse, concurrency: atOnce, paramsJson: valueJsonOf(schema, draft) };
+    return { from, to, dates, tasks, reverse, concurrency: atOnce, paramsJson: valueJsonOf(schema, draft) };
   }
   const hasRange = [from, to].every((date) => date.length >= 'YYYY-MM-DD'.length);
+  const isComplete = hasRange && tasks?.length !== 0;
   const preview = usePreview(
     { ...draft, note: undefined, entries: [...draft.entries] },
     async () => client.previewBackfill(dag.id, request()),
-    hasRange,
+    isComplete,
   );
   const start = useAction(async () => {
     await client.backfill(dag.id, { ...request(), ...sent });
@@ -89,7 +92,8 @@ export function BackfillDialog({ dag, onClose }: { dag: DagView; onClose(): void
         />
       </div>
       <Checkbox label="Newest first" value={reverse} onChange={(reverse) => edit({ reverse })} />
-      {hasRange && <Reach preview={preview}>{(plan) => <Plan dag={dag} plan={plan} />}</Reach>}
+      <TaskChoice tasks={dag.tasks} chosen={tasks} onChange={(tasks) => edit({ tasks })} />
+      {isComplete && <Reach preview={preview}>{(plan) => <Plan dag={dag} plan={plan} />}</Reach>}
       <ValueInputs label="Parameters" schema={schema} draft={draft} edit={edit} checked={hasRange} />
       <NoteInput value={draft.note} edit={edit} />
     </ActionDialog>
@@ -103,7 +107,8 @@ function Plan({ dag, plan }: { dag: DagView; plan: BackfillPreview }) {
         {!plan.exact && 'About '}
         {plural(plan.runs, 'run')} for {plural(plan.slots, 'date')}
       </strong>
-      {plan.runs > 0 && <Estimate dagId={dag.id} runs={plan.runs} />}
+      {plan.tasks && <p>With what they need, the tasks are: {plan.tasks.join(', ')}.</p>}
+      {plan.runs > 0 && <Estimate dag={dag} plan={plan} />}
       <ReachList items={plan.dates} count={plan.slots} keyOf={({ logicalDate }) => logicalDate}>
         {({ logicalDate, action }) => (
           <>
@@ -117,21 +122,25 @@ function Plan({ dag, plan }: { dag: DagView; plan: BackfillPreview }) {
 }
 
 /** What the latest successful run cost, for each run that would start. */
-function Estimate({ dagId, runs }: { dagId: string; runs: number }) {
+function Estimate({ dag: { id: dagId, tasks }, plan }: { dag: DagView; plan: BackfillPreview }) {
   const client = useClient();
-  const { data: each, error } = useQuery({
+  const { data: spans, error } = useQuery({
     queryKey: [PREVIEW, 'cost', dagId],
     async queryFn() {
       const [run] = (await client.runs({ dagId, state: 'success', limit: 1 })).items;
-      return run ? totalCostOf(await readAll((after) => client.timeline(run, { after, limit: 1000 }))) : null;
+      return run ? readAll((after) => client.timeline(run, { after, limit: 1000 })) : null;
     },
   });
   if (error) return <p className="fault">The cost could not be estimated. {error.message}</p>;
-  if (each === undefined) return <p className="muted">Estimating the cost</p>;
-  if (each === null) return <p className="muted">There is no recent successful run to estimate the cost from.</p>;
+  if (spans === undefined) return <p className="muted">Estimating the cost</p>;
+  if (spans === null) return <p className="muted">There is no recent successful run to estimate the cost from.</p>;
+  const groups = new Map(tasks.map(({ id, group }) => [id, group]));
+  const isChosen = (id: string | undefined): boolean =>
+    !plan.tasks || (id !== undefined && (plan.tasks.includes(id) || isChosen(groups.get(id))));
+  const chosen = spans.filter(({ instance }) => isChosen(parseInstance(instance).task));
   return (
     <p>
-      <Cost dollars={each * runs} /> if each is like the last success.
+      <Cost of={chosen} times={plan.runs} /> if each is like the last success.
     </p>
   );
 }

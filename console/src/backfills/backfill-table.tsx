@@ -19,12 +19,12 @@ const LOOKS = {
   done: <CircleCheck className="state-icon tone-neutral" />,
 };
 
-function progressOf({ counts: { success, failed, passed }, active }: BackfillView): string {
+function progressOf({ counts: { success, failed, passed }, active, tasks }: BackfillView): string {
   const parts = { succeeded: success, failed, 'under way': active.length, 'needed no run': passed };
   const said = Object.entries(parts).flatMap(([words, count]) =>
     count ? `${count.toLocaleString('en')} ${words}` : [],
   );
-  return said.join(' · ') || 'No runs yet';
+  return `${said.join(' · ') || 'No runs yet'}${tasks ? ` · only ${tasks.join(', ')}` : ''}`;
 }
 
 const COLUMNS: Column<BackfillView>[] = [

@@ -1,9 +1,11 @@
-import { formatCost, PRICE_BASIS } from './prices';
+import { type Billable, FUNCTION_MEMORY_MIB, formatCost, totalCostOf } from './prices';
 
-export function Cost({ dollars }: { dollars: number }) {
+/** Of these attempts, made this many times over. */
+export function Cost({ of: attempts, times = 1 }: { of: readonly Billable[]; times?: number }) {
+  const assumed = attempts.some(({ isFunction }) => isFunction) ? `, with functions at ${FUNCTION_MEMORY_MIB} MiB` : '';
   return (
     <span>
-      About {formatCost(dollars)} <span className="muted">({PRICE_BASIS})</span>
+      About {formatCost(times * totalCostOf(attempts))} <span className="muted">(us-east-1 estimate{assumed})</span>
     </span>
   );
 }

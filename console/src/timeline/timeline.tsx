@@ -32,7 +32,7 @@ function Lanes({ run, spans, complete }: { run: RunView; spans: readonly Attempt
   const now = useNow(isLive(run) ? 1000 : 3_600_000);
   const lanes = useMemo(() => lanesOf(spans, now), [spans, now]);
   const critical = useMemo(() => criticalPath(complete ? lanes : [], run.tasks), [lanes, run.tasks, complete]);
-  const dollars = useMemo(() => totalCostOf(spans), [spans]);
+  const cost = useMemo(() => totalCostOf(spans) > 0 && <Cost of={spans} />, [spans]);
   const start = lanes[0]?.from ?? 0;
   const { scale, ticks } = durationScale(lanes.reduce((end, { to }) => Math.max(end, to), start) - start, 100, 4);
 
@@ -102,7 +102,7 @@ function Lanes({ run, spans, complete }: { run: RunView; spans: readonly Attempt
           <Route className="critical-mark" /> Critical path
         </span>
         <span className="actions" role="status" aria-label="Cost">
-          {complete ? dollars > 0 && <Cost dollars={dollars} /> : `Read ${plural(spans.length, 'attempt')} so far`}
+          {complete ? cost : `Read ${plural(spans.length, 'attempt')} so far`}
         </span>
       </div>
       <Table

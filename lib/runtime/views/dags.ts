@@ -58,6 +58,10 @@ export const DagView = DagSummary.extend({
     })
     .optional(),
   tasks: z.array(TaskNode),
+  /** The assets that it starts on or reads. */
+  inputs: z.array(z.string()),
+  /** The assets that it writes. */
+  outputs: z.array(z.string()),
 });
 export type DagView = z.infer<typeof DagView>;
 

@@ -25,7 +25,12 @@ export const AttemptSpan = AttemptView.pick({
   launchedAt: true,
   startedAt: true,
   endedAt: true,
-}).extend({ cpu: z.number().optional(), memoryMiB: z.number().optional(), spot: z.boolean().optional() });
+}).extend({
+  cpu: z.number().optional(),
+  memoryMiB: z.number().optional(),
+  spot: z.boolean().optional(),
+  isFunction: z.boolean().optional(),
+});
 export type AttemptSpan = z.infer<typeof AttemptSpan>;
 
 export const VersionSummary = z.object({ version: z.string(), deployedAt: Time });
