@@ -50,7 +50,7 @@ export const SCREENS = [
   ['dark on a phone', { colorScheme: 'dark', viewport: { width: 360, height: 740 }, hasTouch: true }],
 ] as const;
 
-/** Accessible, and with nothing that spills sideways. */
+/** Accessible, with nothing that spills sideways, and with no preview cut short. */
 export async function expectSound(page: Page): Promise<void> {
   await expectAccessible(page);
   const spilling = await page.evaluate(
@@ -58,4 +58,9 @@ export async function expectSound(page: Page): Promise<void> {
       .filter((box) => box.scrollWidth > box.clientWidth).map((box) => box.className)`,
   );
   expect(spilling, page.url()).toEqual([]);
+  const cut = await page.evaluate(
+    `[...document.querySelectorAll('.reach, .reach .truncate')]
+      .filter((box) => box.scrollHeight > box.clientHeight + 1 || box.scrollWidth > box.clientWidth).map((box) => box.innerText)`,
+  );
+  expect(cut, page.url()).toEqual([]);
 }

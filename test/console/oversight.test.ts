@@ -1,6 +1,6 @@
-import type { Browser, Page } from 'playwright-core';
+import type { Browser, Locator, Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import type { DeadLetter } from '../../lib/client';
+import type { DeadLetter, HealthView } from '../../lib/client';
 import { eventually, expectSound, launchBrowser, openPage, SCREENS } from './browser';
 import { pathOf } from './dev-server';
 import { startScene } from './scene';
@@ -45,6 +45,7 @@ test.each(SCREENS)('every page and dialog is accessible and fits, %s', async (_n
     if (!action) continue;
     await button(page, action).click();
     await page.getByRole('dialog').waitFor();
+    await page.locator('[aria-busy=true]').waitFor({ state: 'detached' });
     await expectSound(page);
   }
 });
@@ -67,12 +68,21 @@ test('the home page links to the oldest queued task, and says how long it has wa
   await textOf(page, 'cold').toContain('It waits for a slot in pool "warehouse"');
 });
 
-test('a queue that was only partly read is never shown as empty', async () => {
-  const health = { ...(await scene.runtime.health()), oldestQueuedTask: undefined, queuePartlyRead: true } as const;
+test('health shows dead letters and quota waits, and never calls a partly read queue empty', async () => {
+  const since = new Date().toISOString();
+  const health: HealthView = {
+    ...(await scene.runtime.health()),
+    lastTickAt: since,
+    oldestQueuedTask: undefined,
+    queuePartlyRead: true,
+    deadLetters: 2,
+    launchLines: [{ capacity: 'spot', reason: 'quota', detail: 'No vCPUs.', since, waiting: 40, moreWaiting: false }],
+  };
   const page = await openPage(browser);
   await page.route('**/api/v1/status/health', (route) => route.fulfill({ json: health }));
   await page.goto(scene.address());
   await textOf(page, 'Platform').toMatch(/Oldest queued task\s+None found.*may have been queued for longer/s);
+  await textOf(page, 'Platform').toMatch(/Last tick\s+just now.*2 messages.*40 tasks wait at the Spot quota/s);
 });
 
 test('a home page that cannot load never says that all is well', async () => {
@@ -98,6 +108,21 @@ test("on a phone, an alert's link lands on the cause and what changed, with no t
   await button(page, 'Close').click();
   await page.getByRole('region', { name: 'Graph' }).waitFor();
   expect(page.url()).not.toContain('task=');
+});
+
+test("on a phone, an unwell platform, the open tab and a task's whole name are in sight", async () => {
+  const page = await openPage(browser, SCREENS[1][1]);
+  const { width, height } = SCREENS[1][1].viewport;
+  async function boxAt(path: string, part: Locator) {
+    await page.goto(scene.address(path), { waitUntil: 'networkidle' });
+    const box = await part.boundingBox();
+    return box && { right: box.x + box.width, bottom: box.y + box.height, height: box.height };
+  }
+  expect((await boxAt('/', page.getByText('The scheduler has not ticked')))?.bottom).toBeLessThan(height);
+  const tab = page.getByRole('link', { name: 'Audit', exact: true });
+  expect((await boxAt('/dags/orders?view=audit', tab))?.right).toBeLessThanOrEqual(width);
+  const title = page.getByRole('heading', { name: 'sign_off' });
+  expect((await boxAt(`${pathOf(scene.asking)}?task=sign_off`, title))?.height).toBeLessThan(30);
 });
 
 test("a cell of the grid opens that run's task, and earlier runs have an address", async () => {
@@ -128,6 +153,8 @@ test('the timeline marks the critical path, and the details have the outputs', a
 test('a DAG lists its next ten runs, or says why it has none', async () => {
   const page = await open('/dags/orders?view=schedule');
   await eventually(() => page.getByRole('region', { name: 'Next runs' }).locator('time').count()).toBe(10);
+  await page.goto(scene.address('/dags/history?view=schedule'));
+  await textOf(page, 'Next runs').toContain('It catches up on 12 dates');
   await page.goto(scene.address('/dags/archive'));
   await page.getByText('Its schedule has no further slot').waitFor();
   await page.goto(scene.address('/dags/revenue'));
@@ -201,7 +228,7 @@ test('a pause takes a note and an end', async () => {
 });
 
 test.each([
-  ['history', /^It catches up on 12 dates, from Dec 31, 2019, 17:00 MST\.\s+No run is scheduled\.$/],
+  ['history', /^It catches up on 12 dates, from Dec 31, 2019, 17:00 MST\.$/],
   ['digest', /^Its next scheduled run is on .*\s+The dates that passed during the pause get no run/],
 ])('resuming %s first says why it was paused, and what would start', async (dagId, reach) => {
   const page = await open('/dags');

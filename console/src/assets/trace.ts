@@ -15,6 +15,7 @@ export interface Trace {
   readonly more: boolean;
 }
 
+type Tie = readonly [name: string, note: string];
 type Asset = Pick<AssetView, 'name' | 'dags'>;
 
 // Each node that is followed costs a request.
@@ -35,7 +36,7 @@ export async function trace(client: Pick<Client, 'asset' | 'dag'>, start: Asset,
   let more = false;
 
   /** Gives the names to follow from it. */
-  function addLayer(kind: Layer['kind'], ties: readonly (readonly [name: string, note: string])[]): string[] {
+  function addLayer(kind: Layer['kind'], ties: readonly Tie[]): string[] {
     const notes = new Map<string, string[]>();
     for (const [name, note] of ties) if (!seen[kind].has(name)) notes.set(name, [...(notes.get(name) ?? []), note]);
     for (const name of notes.keys()) seen[kind].add(name);
@@ -48,17 +49,15 @@ export async function trace(client: Pick<Client, 'asset' | 'dag'>, start: Asset,
   let assets = [start];
   for (let step = 1; assets.length > 0; step++) {
     const uses = assets.flatMap(({ name, dags }) =>
-      dags.flatMap((use) =>
-        notesOf(use, step === 1 ? 'it' : name, direction).map((note) => [use.dagId, note] as const),
-      ),
+      dags.flatMap((use) => notesOf(use, step === 1 ? 'it' : name, direction).map((note): Tie => [use.dagId, note])),
     );
     const dags = await Promise.all(addLayer('dag', uses).map((dagId) => client.dag(dagId)));
     const names = addLayer(
       'asset',
       dags.flatMap(({ id, inputs, outputs }) =>
         direction === 'upstream'
-          ? inputs.map((name) => [name, `Used by ${id}`] as const)
-          : outputs.map((name) => [name, `Written by ${id}`] as const),
+          ? inputs.map((name): Tie => [name, `Used by ${id}`])
+          : outputs.map((name): Tie => [name, `Written by ${id}`]),
       ),
     );
     if (step === STEPS) return { layers, more: more || names.length > 0 };

@@ -15,9 +15,9 @@ import { Checkbox, NoteInput, SelectInput, TextInput } from '../ui/inputs';
 import { TaskChoice } from './task-choice';
 
 const DATES: Record<BackfillView['dates'], string> = {
-  missing: 'Those with no run',
-  failed: 'Missing and failed',
-  all: 'All, again if need be',
+  missing: 'Missing',
+  failed: 'Missing, failed',
+  all: 'All',
 };
 
 const ACTIONS: Record<BackfillPreview['dates'][number]['action'], string> = {

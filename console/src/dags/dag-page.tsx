@@ -9,6 +9,7 @@ import { Docs } from '../ui/docs';
 import { Empty, Loaded } from '../ui/feedback';
 import { Panel, WHEN_CHOSEN } from '../ui/layout';
 import { onDemand } from '../ui/on-demand';
+import { Tabs } from '../ui/tabs';
 import { DagHeader } from './dag-header';
 import { Schedule } from './slots';
 import { TaskDefinition } from './task-definition';
@@ -38,13 +39,13 @@ export function DagPage() {
         <>
           <DagHeader dag={dag} />
           <div className="toolbar">
-            <nav className="tabs" aria-label="Views">
+            <Tabs label="Views">
               {VIEWS.map(([name, view]) => (
                 <Link key={name} from={ROUTE} search={{ view }} activeOptions={WHEN_CHOSEN}>
                   {name}
                 </Link>
               ))}
-            </nav>
+            </Tabs>
             {view === 'runs' && <StateFilter unset="All" />}
           </div>
           {!view && <RunGrid dagId={dagId} />}

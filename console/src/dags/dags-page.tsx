@@ -11,6 +11,7 @@ import { PageHeader, WHEN_CHOSEN } from '../ui/layout';
 import { SearchBox } from '../ui/search-box';
 import { DAG_STATES } from '../ui/state';
 import { type Column, Table } from '../ui/table';
+import { Tabs } from '../ui/tabs';
 import { Relative, Time } from '../ui/time';
 import { DagBadge, RecentRuns, Tags } from './dag-bits';
 import { PauseSwitch } from './pause-switch';
@@ -123,13 +124,13 @@ export function DagsPage() {
         }
       />
       <div className="toolbar">
-        <nav className="tabs" aria-label="DAG state">
+        <Tabs label="DAG state">
           {[undefined, ...DAG_STATES].map((state) => (
             <Link key={state ?? 'all'} to="/dags" search={{ ...filter, state }} activeOptions={WHEN_CHOSEN}>
               {inWords(state ?? 'all')}
             </Link>
           ))}
-        </nav>
+        </Tabs>
       </div>
       <Loaded query={dags} what="the DAGs">
         {(rows) => (

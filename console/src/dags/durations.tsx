@@ -43,6 +43,8 @@ export function Durations({ runs }: { runs: readonly Run[] }) {
       {runs.map((run, index) => {
         const at = Date.parse(run.logicalDate);
         const isNewVersion = index > 0 && runs[index - 1]?.version !== run.version;
+        // The first column's would slide under the names of the tasks.
+        const hasLabel = (runs.length - 1 - index) % RUNS_PER_LABEL === 0 && (index > 0 || runs.length === 1);
         const words = [
           formatTime(at, timeZone),
           STATES[run.state].label,
@@ -56,7 +58,7 @@ export function Durations({ runs }: { runs: readonly Run[] }) {
             <RunLink run={run} className={toneOf(run.state)} title={words}>
               <span className="unseen">{words}</span>
               <span className="day" aria-hidden>
-                {(runs.length - 1 - index) % RUNS_PER_LABEL === 0 && formatDay(at, timeZone)}
+                {hasLabel && formatDay(at, timeZone)}
               </span>
               <span className="plot" style={{ height: CHART_HEIGHT, backgroundSize: `100% ${scale(ticks[1] ?? 0)}px` }}>
                 <span style={{ height: Math.max(2, scale(durationOf(run))) }} />

@@ -5,9 +5,9 @@ import { useAction } from '../data/use-action';
 import { useDraft } from '../data/use-draft';
 import { usePreview } from '../data/use-preview';
 import { ActionDialog } from '../ui/action-dialog';
-import { plural } from '../ui/format';
 import { NoteInput } from '../ui/inputs';
 import { Time } from '../ui/time';
+import { CatchUp } from './catch-up';
 import { PauseNotice } from './pause-notice';
 
 /** Whoever resumes a DAG is often not who paused it, so this first says who did and why. */
@@ -40,18 +40,13 @@ function Consequences({ dag, slots: { next, missed, owed } }: { dag: DagView; sl
   const queued = dag.recentRuns.some(({ state }) => state === 'queued');
   return (
     <>
-      {owed && (
-        <strong>
-          It catches up on {owed.more && 'over '}
-          {plural(owed.count, 'date')}, from <Time at={owed.from} />.
-        </strong>
-      )}
+      {owed && <CatchUp owed={owed} />}
       {next[0] ? (
         <p>
           Its next scheduled run is on <Time at={next[0].runAfter} />.
         </p>
       ) : (
-        <p>No run is scheduled.</p>
+        !owed && <p>No run is scheduled.</p>
       )}
       {passed && <p>The dates that passed during the pause get no run, unless you backfill them.</p>}
       {dag.assets && <p>Asset updates that came during the pause count towards its next run.</p>}

@@ -7,6 +7,7 @@ import { Card, CardRow } from '../ui/card';
 import { Loaded } from '../ui/feedback';
 import { Relative, Time } from '../ui/time';
 import { Why } from '../ui/why';
+import { CatchUp } from './catch-up';
 
 export function Schedule({ dag }: { dag: DagView }) {
   const client = useClient();
@@ -20,12 +21,17 @@ export function Schedule({ dag }: { dag: DagView }) {
   const said = dag.paused || dag.retired || (!dag.nextRunAt && (dag.schedule || dag.assets));
   return (
     <Loaded query={slots} what="the schedule">
-      {({ next, missed }) => (
+      {({ next, missed, owed }) => (
         // biome-ignore lint/a11y/noNoninteractiveTabindex: a keyboard must be able to scroll it
         <div className="reading" tabIndex={0}>
           {why && !said && <Why why={why} dagId={dag.id} />}
           <Card title={dag.paused ? 'Next runs, if it is resumed' : 'Next runs'}>
-            {next.length === 0 && <p className="card-row muted">No run is scheduled.</p>}
+            {owed && (
+              <p className="card-row">
+                <CatchUp owed={owed} />
+              </p>
+            )}
+            {next.length === 0 && !owed && <p className="card-row muted">No run is scheduled.</p>}
             <Slots of={next} />
           </Card>
           {missed.length > 0 && (

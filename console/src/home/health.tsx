@@ -91,7 +91,7 @@ function Verdict({ health: { problems } }: { health: HealthView }) {
       <CircleCheck /> Healthy
     </span>
   ) : (
-    <span className="state pill tone-danger">
+    <span className="state pill tone-danger unwell">
       <TriangleAlert /> {plural(problems.length, 'problem')}
     </span>
   );

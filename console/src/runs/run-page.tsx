@@ -10,6 +10,7 @@ import { Empty, Loaded } from '../ui/feedback';
 import { Facts, Section, WHEN_CHOSEN } from '../ui/layout';
 import { onDemand } from '../ui/on-demand';
 import { type Counts, StateCounts } from '../ui/state';
+import { Tabs } from '../ui/tabs';
 import { Time } from '../ui/time';
 import { parseInstance } from './instance-id';
 import { InstanceTable } from './instance-table';
@@ -42,7 +43,7 @@ export function RunPage() {
           <div className="split">
             <div className="split-main">
               <div className="toolbar">
-                <nav className="tabs" aria-label="Views">
+                <Tabs label="Views">
                   {(
                     [
                       ['Graph', undefined],
@@ -61,7 +62,7 @@ export function RunPage() {
                       {name}
                     </Link>
                   ))}
-                </nav>
+                </Tabs>
                 <StateCounts counts={countsOf(run)} />
               </div>
               {!view && (
@@ -98,7 +99,11 @@ function RunDetails({ run }: { run: RunView }) {
     <div className="reading">
       <h2 className="unseen">Details</h2>
       <Section title="Parameters">
-        <JsonCode label="Parameters" value={run.params} />
+        {Object.keys(run.params).length === 0 ? (
+          <p className="muted">It has none.</p>
+        ) : (
+          <JsonCode label="Parameters" value={run.params} />
+        )}
       </Section>
       <Outputs run={run} />
       <Section title="Run">

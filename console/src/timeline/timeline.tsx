@@ -55,7 +55,7 @@ function Lanes({ run, spans, complete }: { run: RunView; spans: readonly Attempt
     {
       title: 'Time since the first task',
       width: 'minmax(0, 1fr)',
-      narrow: 'minmax(0, 1.7fr)',
+      narrow: 'minmax(0, 0.8fr)',
       heading: (
         <span className="ruler" aria-hidden>
           {ticks.slice(0, -1).map((tick) => (
