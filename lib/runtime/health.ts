@@ -44,6 +44,12 @@ export function createHealth(services: Services, scheduler: Pick<Scheduler, 'swe
     return undefined;
   }
 
+  /** Health is what people ask for when something is broken, so one bad run must not take it away. */
+  function unreadQueue(error: unknown): Pick<HealthView, 'queuePartlyRead'> {
+    log('warn', 'The queued tasks could not be read', { error: String(error) });
+    return { queuePartlyRead: true };
+  }
+
   async function launchLine(capacity: LineId['name']): Promise<HealthView['launchLines']> {
     const id: LineId = { scope: 'launches', name: capacity };
     const line = await readRecord(store, 'line', id);
@@ -73,7 +79,7 @@ export function createHealth(services: Services, scheduler: Pick<Scheduler, 'swe
       const [heartbeat, dueAt, queued, dead = 0, ...lines] = await Promise.all([
         store.get(HEARTBEAT),
         oldestDue(now),
-        findOldestQueued(services, lens),
+        findOldestQueued(services, lens).catch(unreadQueue),
         deadLetters?.count(),
         launchLine('onDemand'),
         launchLine('spot'),

@@ -1,6 +1,8 @@
 import { Duration } from 'aws-cdk-lib';
 import { type Dag, Pool } from 'leeward';
 import { expect, test, vi } from 'vitest';
+import { keyOf } from '../../lib/runtime/keys';
+import { STORE_FORMAT } from '../../lib/runtime/stored';
 import { HOUR, iso, MINUTE } from '../../lib/spec/time';
 import { compileDags } from '../../lib/testing/compile';
 import { World } from '../../lib/testing/world';
@@ -120,6 +122,14 @@ test('past its bound on attempts it says so', async () => {
   const { task, partly, records } = await look();
   expect([task, partly]).toEqual([expect.objectContaining({ ...first, instance: 'load[0]' }), true]);
   expect(records).toBe(8 + 200 + 1);
+});
+
+test('a run that cannot be read leaves the rest of health, and no claim that nothing waits', async () => {
+  const { world, start } = await deploy((dag) => [withTasks(dag('stuck'), ['a'], 'shut')]);
+  const item = await world.store.get(keyOf({ kind: 'run', id: await start('stuck') }));
+  if (item) await world.store.overwrite({ ...item, body: { format: STORE_FORMAT + 1 } });
+  const { oldestQueuedTask, ...rest } = await world.runtime.health();
+  expect([oldestQueuedTask, rest]).toMatchObject([undefined, { queuePartlyRead: true, deadLetters: 0 }]);
 });
 
 test('each caller is told of the oldest task that they may see', async () => {

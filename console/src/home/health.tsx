@@ -51,9 +51,7 @@ export function Health() {
               }}
             />
             {queuePartlyRead && (
-              <p className="muted">
-                More is under way than one read covers, so a task may have been queued for longer.
-              </p>
+              <p className="muted">Not all that is under way was read, so a task may have been queued for longer.</p>
             )}
             {launchLines.map(({ capacity, reason, detail, since, waiting, moreWaiting }) => (
               <Callout key={capacity} tone="waiting">

@@ -21,7 +21,7 @@ export const HealthView = z.object({
       estimated: z.boolean(),
     })
     .optional(),
-  /** There was more under way than one request reads, so a task that has waited longer may have been missed. */
+  /** Not all that is under way was read, so a task that has waited longer may have been missed. */
   queuePartlyRead: z.literal(true).optional(),
   /** About how many messages the scheduler gave up on. */
   deadLetters: z.number(),
