@@ -62,7 +62,9 @@ export function isDummyLookup(text: string): boolean {
 
 /** The path to the first CDK token in a value, if it has one. */
 export function findToken(value: unknown): string[] | undefined {
-  if (typeof value !== 'object' || value === null) return ANY_TOKEN.test(String(value)) ? [] : undefined;
+  if (value === undefined || value === null || typeof value === 'boolean' || Number.isSafeInteger(value))
+    return undefined;
+  if (typeof value !== 'object') return ANY_TOKEN.test(String(value)) ? [] : undefined;
   if (Tokenization.isResolvable(value)) return [];
   for (const [key, member] of Object.entries(value)) {
     const rest = ANY_TOKEN.test(key) ? [] : findToken(member);

@@ -55,7 +55,6 @@ const PARTS: Record<string, Part> = {
         stdin: { contents, resolveDir: ROOT },
         outfile: join(out, 'library.js'),
         external: [...PEERS, 'esbuild', 'libsql', 'leeward/package.json'],
-        keepNames: true,
       });
       // It is bundled again, with each task function.
       const wrapper = { entryPoints: ['lib/function/wrapper.ts'], outfile: join(out, 'function-wrapper.mjs') };
@@ -97,6 +96,8 @@ const PARTS: Record<string, Part> = {
         entryPoints: {
           cli: 'lib/cli/main.ts',
           commands: 'lib/cli/all-commands.ts',
+          'run-command': 'lib/cli/run-only.ts',
+          'dev-command': 'lib/cli/dev-only.ts',
           supervisor: 'lib/local/supervisor/main.ts',
           'function-host': 'lib/local/supervisor/function-host.ts',
         },

@@ -139,17 +139,15 @@ export function setTaskDefaults(scope: IConstruct, defaults: TaskDefaults): void
 
 /** Later levels win. An option that is undefined is one that was left out. */
 export function layered(all: readonly TaskDefaults[]): TaskDefaults {
-  const merged: TaskDefaults = Object.fromEntries(
-    all.flatMap((level) =>
-      [...Object.entries(level.compute?._options ?? {}), ...Object.entries(level)].filter(
-        ([, value]) => value !== undefined,
-      ),
-    ),
-  );
-  return {
-    ...merged,
-    environment: Object.fromEntries(all.flatMap(({ environment }) => Object.entries(environment ?? {}))),
-  };
+  const merged: Record<string, unknown> = {};
+  let environment = {};
+  for (const level of all) {
+    for (const options of [level.compute?._options ?? {}, level])
+      for (const [name, value] of Object.entries(options)) if (value !== undefined) merged[name] = value;
+    if (level.environment) environment = { ...environment, ...level.environment };
+  }
+  merged.environment = environment;
+  return merged;
 }
 
 /** The defaults around a construct, outermost first. */

@@ -32,6 +32,9 @@ export class Database {
   private readonly sqlite: Sqlite.Database;
   private readonly statements = new Map<string, Sqlite.Statement<[Value[]]>>();
 
+  private readonly pending: (() => boolean)[] = [];
+  private committed: Promise<boolean[]> = Promise.resolve([]);
+
   constructor(readonly file: string) {
     this.sqlite = new Sqlite(file);
     // With a write-ahead log, NORMAL loses nothing when a process dies, and spares each write a flush to disk.
@@ -53,9 +56,27 @@ export class Database {
     return this.prepared(sql).run(values).changes > 0;
   }
 
+  /** Like `change`, but all that are asked for in one turn of the event loop share a transaction. */
+  changeSoon(sql: string, ...values: Value[]): Promise<boolean> {
+    if (this.pending.length === 0) {
+      // A tick that a promise asks for waits for every other promise that is ready.
+      this.committed = Promise.resolve()
+        .then(() => new Promise((resolve) => process.nextTick(resolve)))
+        .then(() => this.commitPending());
+    }
+    const at = this.pending.push(() => this.change(sql, ...values)) - 1;
+    return this.committed.then((changed) => changed[at] === true);
+  }
+
   close(): void {
     this.statements.clear();
     this.sqlite.close();
+  }
+
+  private commitPending(): boolean[] {
+    const changes = this.pending.splice(0);
+    const apply = () => changes.map((change) => change());
+    return changes.length === 1 ? apply() : this.sqlite.transaction(apply).immediate();
   }
 
   private prepared(sql: string): Sqlite.Statement<[Value[]]> {

@@ -24,16 +24,16 @@ export class Reloader {
 
   constructor(
     private readonly app: App,
-    private readonly installation: Pick<LocalInstallation, 'load'>,
+    private readonly register: LocalInstallation['load'],
     private readonly events: ReloadEvents,
   ) {}
 
-  /** Resolves once the first load has worked or failed. */
-  async start(): Promise<void> {
+  /** Resolves once the app is running for the first time. `loaded` settles once that has worked or failed. */
+  async start(): Promise<{ loaded: Promise<void> }> {
     this.stopWatching = watchApp(this.app, () => this.reload(), this.events.cannotWatch);
     await this.stopWatching;
     this.reload();
-    await this.loading;
+    return { loaded: this.loading };
   }
 
   async close(): Promise<void> {
@@ -62,7 +62,7 @@ export class Reloader {
     const { signal } = this.current;
     try {
       const synthesis = await synthesise(this.app, signal);
-      await this.installation.load(synthesis.manifests);
+      await this.register(synthesis.manifests);
       this.error = undefined;
       this.events.loaded(synthesis);
     } catch (error) {

@@ -5,6 +5,7 @@ export function forSoleUser(runtime: Runtime): Runtime {
   return {
     ...runtime,
     within: (sight) => forSoleUser(runtime.within(sight)),
+    mark: (run, mark, actor) => runtime.mark(run, mark, { ...actor, isSoleUser: true }),
     async answer(run, instance, answer, actor) {
       const [attempt] = (await runtime.attempts(run, instance, { limit: 1 })).items;
       const groups = [...actor.groups, ...(attempt?.question?.approvers ?? [])];

@@ -56,8 +56,8 @@ export function sqliteStore(database: Database): Store {
 
     async put(item) {
       return item.revision === 1
-        ? database.change(`INSERT ${INTO_ITEMS} ON CONFLICT DO NOTHING`, ...toValues(item))
-        : database.change(UPDATE, ...toValues(item), item.revision - 1);
+        ? database.changeSoon(`INSERT ${INTO_ITEMS} ON CONFLICT DO NOTHING`, ...toValues(item))
+        : database.changeSoon(UPDATE, ...toValues(item), item.revision - 1);
     },
 
     async overwrite(item) {
@@ -98,7 +98,7 @@ export function sqliteStore(database: Database): Store {
 export function sqliteBlobs(database: Database): Blobs {
   return {
     async put(key, text) {
-      database.change('INSERT INTO blobs VALUES (?, ?) ON CONFLICT DO NOTHING', key, Buffer.from(text));
+      await database.changeSoon('INSERT INTO blobs VALUES (?, ?) ON CONFLICT DO NOTHING', key, Buffer.from(text));
     },
     async get(key) {
       const row = database.one<{ bytes: ArrayBuffer }>('SELECT bytes FROM blobs WHERE key = ?', key);

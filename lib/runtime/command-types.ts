@@ -16,6 +16,8 @@ export interface Actor {
   readonly note?: string;
   /** The bulk action that the change is part of. */
   readonly batchId?: string;
+  /** Nobody else uses the installation, so this one stands in for any approver. */
+  readonly isSoleUser?: true;
 }
 
 /** What the audit trail is told of a change. It must hold no secret. */

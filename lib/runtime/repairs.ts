@@ -1,6 +1,7 @@
 import { attemptMachine } from '../engine/attempt/machine';
 import { tell } from '../engine/decision';
 import type { RunId } from '../engine/launch';
+import { checkApprovals } from '../engine/run/approvals';
 import { instanceId, isComposite } from '../engine/run/instance';
 import { runMachine } from '../engine/run/machine';
 import type { Repair, RunMessage } from '../engine/run/record';
@@ -37,6 +38,7 @@ export function createRepairs(
     const changes = await library.consult((know) => {
       const before = openRun(record, know).sheet;
       const after = openRun(runMachine.decide(id, record, message, { ...context, know }).record ?? record, know).sheet;
+      if (repair.action === 'mark' && !actor.isSoleUser) checkApprovals(before, after, [actor.name, ...actor.groups]);
       const states = new Map([...after.walk()].map((instance) => [instanceId(instance), after.get(instance)]));
       return [...before.walk()].flatMap((instance) => {
         const [was, is] = [before.get(instance), states.get(instanceId(instance))];

@@ -181,6 +181,31 @@ describe('waiting with no container', () => {
     expect((await run.finish()).launches.map(({ command }) => command)).toEqual([['5']]);
   });
 
+  test('only an approver can mark an approval as passed, alone or with its group', async () => {
+    const dag = newDag({ schedule: '0 0 * * *' });
+    const review = dag.group('review', (inside) => void inside.approval('ask', { approvers: ['release'] }));
+    dag.task('ship', { command: ['ship'], after: review, triggerRule: 'none_failed' });
+    const world = new DagTest(dag);
+    const run = await world.start();
+    await run.finish(Duration.seconds(1));
+
+    for (const tasks of [['review.ask'], ['review'], 'all'] as const)
+      for (const state of ['success', 'skipped'] as const)
+        await expect(run.mark(tasks, state)).rejects.toThrow('only by: release');
+    await run.mark(['review.ask'], 'failed');
+    await expect(run.mark('failures', 'success')).rejects.toThrow('only by: release');
+    expect((await run.outcome()).launches).toEqual([]);
+
+    const { runtime } = world._world;
+    const approver = { name: 'ops', groups: ['release'] };
+    await runtime.mark(run.id, { tasks: ['review.ask'], state: 'success' }, approver);
+    expect((await run.finish()).order).toEqual(['ship']);
+    await run.mark(['ship'], 'skipped');
+
+    const request = { from: '2020-01-01', to: '2020-01-01', tasks: ['ship'] };
+    expect((await runtime.previewBackfill('demo', request)).tasks).toEqual(['ship', 'review']);
+  });
+
   test.each([
     [{}, 'skipped', 'success'],
     [{ onReject: 'fail' }, 'upstream_failed', 'failed'],

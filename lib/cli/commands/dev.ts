@@ -2,7 +2,9 @@ import { once } from 'node:events';
 import type { Command } from 'commander';
 import { publishAddress } from '../../local/address';
 import { findApp } from '../../local/app';
+import type { LocalInstallation } from '../../local/installation';
 import { LOCAL_ACTOR } from '../actor';
+import type { serveConsole } from '../console-server';
 import { EXIT } from '../exit-codes';
 import { onInterrupt } from '../interrupts';
 import { type LocalOptions, runnerOptions, wholeNumber, withLocalOptions } from '../local-options';
@@ -28,20 +30,18 @@ export function addDev(program: Command): void {
 async function dev(options: DevOptions): Promise<void> {
   const terminal = new Terminal(process.stdout);
   const app = findApp(options);
-  const [{ LocalInstallation }, { Reloader }, { serveConsole }] = await Promise.all([
-    import('../../local/installation'),
-    import('../../local/reloader'),
-    import('../console-server'),
-  ]);
-
-  const installation = new LocalInstallation({
-    ...runnerOptions(options),
-    stateFolder: app.stateFolder,
-    command: 'dev',
-    schedules: options.schedules ?? false,
-    log: terminal.log,
-  });
-  const reloader = new Reloader(app, installation, {
+  const open = async (): Promise<LocalInstallation> =>
+    new (await import('../../local/installation')).LocalInstallation({
+      ...runnerOptions(options),
+      stateFolder: app.stateFolder,
+      command: 'dev',
+      schedules: options.schedules ?? false,
+      log: terminal.log,
+    });
+  let opening: Promise<LocalInstallation> | undefined;
+  const opened = () => (opening ??= open());
+  const { Reloader } = await import('../../local/reloader');
+  const reloader = new Reloader(app, async (manifests) => (await opened()).load(manifests), {
     loaded({ manifests, printed }) {
       const count = manifests.reduce((sum, { manifest }) => sum + manifest.dags.length, 0);
       if (printed.trim()) terminal.say(printed.trimEnd());
@@ -58,10 +58,14 @@ async function dev(options: DevOptions): Promise<void> {
   const quitting = once(quit.signal, 'abort');
   const stopListening = onInterrupt((count) => (count === 1 ? quit.abort() : process.exit(EXIT.failure)));
 
+  let installation: LocalInstallation | undefined;
   let server: Awaited<ReturnType<typeof serveConsole>> | undefined;
   let withdraw: (() => void) | undefined;
   try {
-    server = await serveConsole({
+    // The app takes longest, so the rest is loaded while it runs.
+    const { loaded } = await reloader.start();
+    installation = await opened();
+    server = await (await import('../console-server')).serveConsole({
       runtime: installation.runtime,
       port: options.port,
       user: LOCAL_ACTOR.name,
@@ -69,7 +73,7 @@ async function dev(options: DevOptions): Promise<void> {
       log: terminal.log,
     });
     // Tasks left waiting by the last scheduler may need secrets, which only the app has.
-    await Promise.race([reloader.start(), quitting]);
+    await Promise.race([loaded, quitting]);
     if (quit.signal.aborted) return;
     installation.serve();
     withdraw = publishAddress(app.stateFolder, server);
@@ -80,7 +84,7 @@ async function dev(options: DevOptions): Promise<void> {
   } finally {
     withdraw?.();
     await Promise.all([server?.close(), reloader.close()]);
-    await installation.close();
+    await installation?.close();
     stopListening();
   }
 }

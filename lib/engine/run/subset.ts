@@ -1,9 +1,10 @@
 import type { DagSpec } from '../../spec/dag';
 import { Refusal } from '../../spec/errors';
+import { needsApprover } from './approvals';
 import { graphOf, type Node, reach } from './graph';
 import type { Sheet } from './sheet';
 
-/** The named tasks, with what they cannot run without: the outputs they use, their branches, setups and teardowns. */
+/** The named tasks, with what they cannot run without: the outputs they use, their branches, approvers, setups and teardowns. */
 export function withNeeds(spec: DagSpec, ids: readonly string[]): string[] {
   const graph = graphOf(spec);
   const named = (id: string): Node => {
@@ -17,7 +18,8 @@ export function withNeeds(spec: DagSpec, ids: readonly string[]): string[] {
         .join(', ')}.`,
     );
   };
-  const decidesFor = ({ spec }: Node): boolean => spec.type === 'branch' || spec.type === 'gate';
+  const decidesFor = (node: Node): boolean =>
+    node.spec.type === 'branch' || node.spec.type === 'gate' || needsApprover(node);
   const chosen = new Set([...ids.map(named), ...[...reach(ids.map(named), 'upstream')].filter(decidesFor)]);
   for (const node of chosen) {
     const teardowns = node.spec.role === 'setup' ? node.downstream.filter(({ spec }) => spec.role === 'teardown') : [];

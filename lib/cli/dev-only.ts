@@ -1,0 +1,4 @@
+import { addDev } from './commands/dev';
+import { runProgram } from './program';
+
+runProgram(addDev);

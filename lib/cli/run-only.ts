@@ -1,0 +1,4 @@
+import { addRun } from './commands/run';
+import { runProgram } from './program';
+
+runProgram(addRun);
