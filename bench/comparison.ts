@@ -25,6 +25,7 @@ const TARGETS: readonly (readonly [work: Work, leeward: Name, rival: Name, times
   ['fan', 'dynamo', 'airflow', 10],
   ['fan', 'sqlite', 'prefect', 1],
   ['fan', 'dynamo', 'prefect', 1],
+  ['listingFiles', 'sqlite', 'airflow', 15],
   ['listing', 'sqlite', 'airflow', 15],
   ['command', 'sqlite', 'airflow', 6],
   ['idleMiB', 'sqlite', 'airflow', 4],
@@ -34,7 +35,8 @@ export function comparison(results: ReadonlyMap<Name, Contender>, plan: Plan): S
   const works: Record<Work, string> = {
     chain: `Chain of ${plan.chain}`,
     fan: `1, then ${plan.fan} in parallel, then 1`,
-    listing: `${count(plan.dags)} five-task DAGs, from source to listed`,
+    listingFiles: `${count(plan.dags)} five-task DAGs listed, from a file each`,
+    listing: `${count(plan.dags)} five-task DAGs listed, from one loop`,
     command: 'One 3-task run from the command line',
     idleMiB: 'Idle memory (PSS)',
   };

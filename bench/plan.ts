@@ -49,7 +49,9 @@ export function tasksIn(shape: Shape, { chain, fan }: Plan): number {
 }
 
 /** What one system did: seconds, but for memory. Each lists every measurement that was taken. */
-export type Timings = Partial<Record<'chain' | 'fan' | 'listing' | 'command' | 'idleMiB', readonly number[]>>;
+export type Timings = Partial<
+  Record<'chain' | 'fan' | 'listing' | 'listingFiles' | 'command' | 'idleMiB', readonly number[]>
+>;
 
 export interface Contender {
   readonly version: string;

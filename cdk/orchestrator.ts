@@ -125,6 +125,12 @@ export interface OrchestratorProps {
   readonly schedulerConcurrency?: number;
 
   /**
+   * From 512 to 10,240. Lambda gives processor time in proportion, so more speeds up runs of thousands of tasks.
+   * @default 512 - the scheduler mostly waits for other services, and Lambda charges for that by its memory
+   */
+  readonly schedulerMemoryMiB?: number;
+
+  /**
    * The buckets to which stacks of DAGs publish their CDK assets.
    * @default - those that `cdk bootstrap` names, with any qualifier
    */
@@ -219,8 +225,8 @@ export class Orchestrator extends OrchestratorBase {
       LEEWARD_SETTINGS: JSON.stringify(settingsOf(props)),
     };
     const common = { installationName, storage, inbox, variables, logRetention };
-    const concurrency = props.schedulerConcurrency ?? 5;
-    const scheduler = new Scheduler(this, 'Scheduler', { ...common, cluster, eventBus, concurrency });
+    const { schedulerConcurrency: concurrency = 5, schedulerMemoryMiB: memoryMiB = 512 } = props;
+    const scheduler = new Scheduler(this, 'Scheduler', { ...common, cluster, eventBus, concurrency, memoryMiB });
     const dashboard = props.dashboard ?? false;
     this.monitoring = new Monitoring(this, 'Monitoring', {
       installationName,
@@ -305,6 +311,7 @@ const PROPS: readonly (keyof OrchestratorProps)[] = [
   'dashboard',
   'logRetention',
   'schedulerConcurrency',
+  'schedulerMemoryMiB',
   'assetBuckets',
   'maxActiveRuns',
   'maxActiveFunctions',
@@ -329,6 +336,7 @@ function checkProps(orchestrator: Construct, props: OrchestratorProps): void {
     knownOnly(props, PROPS);
     settingsOf(props);
     optional(props.oidc, oidcVariables);
+    optional(props.schedulerMemoryMiB, (given) => wholeNumber('schedulerMemoryMiB', given, 512, 10_240));
     checkRoles(props.roles ?? {}, { ownProvider: props.oidc !== undefined });
     optional(props.dashboard, (given) => flag('dashboard', given));
   });

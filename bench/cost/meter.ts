@@ -1,5 +1,5 @@
 import type { AwsCall } from '../../test/aws/rehearsal/gateway';
-import { ASSUMED_CALL_MS, ASSUMED_INVOCATION_LOG_BYTES, ASSUMED_INVOCATION_MS, type Bill } from './prices';
+import { ASSUMED_CALL_MS, ASSUMED_CPU_MS, ASSUMED_INVOCATION_LOG_BYTES, type Bill, WHOLE_PROCESSOR_GB } from './prices';
 import { TableMeter } from './table-meter';
 
 export type Call = Pick<AwsCall, 'action' | 'input'>;
@@ -20,12 +20,17 @@ export class Meter {
     else if (service === 'ecs') bill.add('ECS calls', 1);
     else throw new Error(`There is no price for ${action}.`);
     this.wait(ASSUMED_CALL_MS[action] ?? ASSUMED_CALL_MS[service] ?? Number.NaN, bill);
+    this.work(ASSUMED_CPU_MS.call, bill);
   }
 
   invocations(count: number, bill: Bill): void {
     bill.add('Lambda invocations', count);
     bill.add('Log bytes', count * ASSUMED_INVOCATION_LOG_BYTES);
-    this.wait(count * ASSUMED_INVOCATION_MS, bill);
+    this.work(count * ASSUMED_CPU_MS.invocation, bill);
+  }
+
+  private work(milliseconds: number, bill: Bill): void {
+    this.wait(milliseconds * Math.max(1, WHOLE_PROCESSOR_GB / this.gigabytes), bill);
   }
 
   wait(milliseconds: number, bill: Bill): void {

@@ -37,7 +37,9 @@ export const ASSUMED_CALL_MS: Readonly<Record<string, number>> = {
   events: 30,
   s3: 30,
 };
-export const ASSUMED_INVOCATION_MS = 10;
+/** Time on a whole processor, which Lambda gives to a function of `WHOLE_PROCESSOR_GB`. A smaller one takes longer. */
+export const ASSUMED_CPU_MS = { invocation: 5, call: 1 };
+export const WHOLE_PROCESSOR_GB = 1769 / 1024;
 /** Lambda's own START, END and REPORT lines. */
 export const ASSUMED_INVOCATION_LOG_BYTES = 350;
 /** An event source holds five long polls of 20 seconds open. */

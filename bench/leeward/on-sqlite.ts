@@ -3,6 +3,7 @@ import { setTimeout } from 'node:timers/promises';
 import { type Client, createClient } from '../../lib/client';
 import { VERSION } from '../../lib/spec/version';
 import { type Contender, PARALLELISM, type Plan, sizesOf } from '../plan';
+import { filesFrom, writeFiles } from '../support/files';
 import { ROOT, scratch } from '../support/places';
 import { Program, run } from '../support/processes';
 import { repeat, secondsFor, until } from '../support/timing';
@@ -16,9 +17,9 @@ export async function leewardOnSqlite(plan: Plan): Promise<Contender> {
   const cwd = newProject();
   const withNewState = () => ({ cwd, env: { ...process.env, ...sizesOf(plan), LEEWARD_HOME: scratch('state') } });
 
-  async function dev(app: string): Promise<{ server: Program; api: Client }> {
+  async function dev(app: string, options = withNewState()): Promise<{ server: Program; api: Client }> {
     const args = [CLI, 'dev', '--app', app, '--port', '0', '--schedules', '--parallelism', String(PARALLELISM)];
-    const server = new Program(process.execPath, args, withNewState());
+    const server = new Program(process.execPath, args, options);
     const [, origin = '', token] = await until('leeward dev to start', 10, async () => {
       server.checkAlive();
       return /(http:\/\/127\.0\.0\.1:\d+)\S*token=([\w-]+)\s/.exec(server.output) ?? undefined;
@@ -39,14 +40,26 @@ export async function leewardOnSqlite(plan: Plan): Promise<Contender> {
     }),
   );
 
-  const listing = await repeat(plan.repeats, async () => {
+  async function timeListing(app: string): Promise<number> {
+    const options = withNewState();
+    // tsx keeps what it has compiled there, and each measurement is from source.
+    Object.assign(options.env, { TMPDIR: scratch('cache') });
     const began = performance.now();
-    const fleet = await dev('leeward-fleet.ts');
+    const fleet = await dev(app, options);
     const listed = await countDags(fleet.api);
     const seconds = (performance.now() - began) / 1000;
     if (listed !== plan.dags) throw new Error(`Leeward listed ${listed} DAGs:\n${fleet.server.output}`);
     await fleet.server.stop();
     return seconds;
-  });
-  return { version: `${VERSION} on Node ${process.versions.node}`, timings: { ...runs, idleMiB, command, listing } };
+  }
+
+  const listing = await repeat(plan.repeats, () => timeListing('leeward-fleet.ts'));
+  const files = filesFrom('leeward-single.ts', plan.dags);
+  const imports = Object.keys(files).map((file) => `import './${file}';\n`);
+  writeFiles(cwd, { ...files, 'leeward-files.ts': imports.join('') });
+  const listingFiles = await repeat(plan.repeats, () => timeListing('leeward-files.ts'));
+  return {
+    version: `${VERSION} on Node ${process.versions.node}`,
+    timings: { ...runs, idleMiB, command, listing, listingFiles },
+  };
 }

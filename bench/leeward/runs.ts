@@ -1,3 +1,4 @@
+import { readAll } from '../../lib/client/pages';
 import type { RunId } from '../../lib/engine/launch';
 import type { RunResult, RunSummary } from '../../lib/runtime/views/runs';
 import { type Plan, type Shape, tasksIn } from '../plan';
@@ -35,14 +36,7 @@ export async function timeRuns(driver: Driver, plan: Plan): Promise<{ chain: num
 }
 
 export async function countDags(lister: {
-  dags(page: { limit: number; after?: string }): Promise<{ items: readonly unknown[]; next?: string }>;
+  dags(page: { limit: number; after?: string }): Promise<{ items: unknown[]; next?: string }>;
 }): Promise<number> {
-  let count = 0;
-  let after: string | undefined;
-  do {
-    const page = await lister.dags({ limit: 500, after });
-    count += page.items.length;
-    after = page.next;
-  } while (after !== undefined);
-  return count;
+  return (await readAll((after) => lister.dags({ limit: 500, after }))).length;
 }

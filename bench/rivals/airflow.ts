@@ -1,8 +1,9 @@
 import { randomBytes } from 'node:crypto';
-import { copyFileSync, mkdirSync, rmSync } from 'node:fs';
+import { copyFileSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { type Contender, PARALLELISM, type Plan, type Shape, sizesOf, tasksIn } from '../plan';
+import { filesFrom, writeFiles } from '../support/files';
 import { freePort, scratch, WORK } from '../support/places';
 import { Program, run } from '../support/processes';
 import { repeat, secondsFor, until } from '../support/timing';
@@ -24,8 +25,11 @@ export async function airflowDefaults(plan: Plan): Promise<Contender> {
   const runs = await airflow.timeRuns(services);
   await Promise.all(services.map((service) => service.stop()));
   const command = await repeat(plan.repeats, () => airflow.timeCommand());
-  const listing = [await airflow.timeListing()];
-  return { version: await airflow.version(), timings: { ...runs, idleMiB, command, listing } };
+  const listing = [
+    await airflow.timeListing('fleet', { 'fleet.py': readFileSync(join(WORK, 'airflow_fleet.py'), 'utf8') }),
+  ];
+  const listingFiles = [await airflow.timeListing('single', filesFrom('airflow_single.py', plan.dags))];
+  return { version: await airflow.version(), timings: { ...runs, idleMiB, command, listing, listingFiles } };
 }
 
 /** Airflow tuned for latency, on the rows where that matters. Like Leeward's local store, it does not wait for the disk. */
@@ -54,7 +58,7 @@ class Airflow {
       AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION: 'False',
       AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_ALL_ADMINS: 'True',
       AIRFLOW__CORE__EXECUTION_API_SERVER_URL: `${origin}/execution/`,
-      // All the DAGs of the listing row are in one file, which may take longer than the usual limits.
+      // All the DAGs of one listing row are in one file, which may take longer than the usual limits.
       AIRFLOW__CORE__DAGBAG_IMPORT_TIMEOUT: '300',
       AIRFLOW__DAG_PROCESSOR__DAG_FILE_PROCESSOR_TIMEOUT: '300',
       AIRFLOW__API__HOST: '127.0.0.1',
@@ -118,17 +122,20 @@ class Airflow {
     return seconds;
   }
 
-  /** The DAG processor has the machine to itself, and finds the file as it starts rather than at its next scan. */
-  async timeListing(): Promise<number> {
-    rmSync(join(this.home, 'dags/runs.py'));
-    copyFileSync(join(WORK, 'airflow_fleet.py'), join(this.home, 'dags/fleet.py'));
+  /** The DAG processor has the machine to itself, and finds the files as it starts rather than at its next scan. */
+  async timeListing(prefix: string, files: Readonly<Record<string, string>>): Promise<number> {
+    const folder = join(this.home, 'dags');
+    rmSync(folder, { recursive: true });
+    writeFiles(folder, files);
     const processor = this.start('dag-processor');
-    return secondsFor(() =>
+    const seconds = await secondsFor(() =>
       until('Airflow to list the DAGs', 250, async () => {
         processor.checkAlive();
-        return (await this.listed('fleet%')) === this.plan.dags;
+        return (await this.listed(`${prefix}%`)) === this.plan.dags;
       }),
     );
+    await processor.stop();
+    return seconds;
   }
 
   /** By Airflow's own record, from the run's start to its end. The wait to be noticed by the scheduler is left out. */

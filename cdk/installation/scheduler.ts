@@ -18,6 +18,7 @@ export interface SchedulerProps extends FunctionDefaults {
   readonly cluster: ICluster;
   readonly eventBus: IEventBus;
   readonly concurrency: number;
+  readonly memoryMiB: number;
 }
 
 /** The scheduler's function, and the three things that wake it: the minute, its timers and ECS. */
@@ -30,6 +31,7 @@ export class Scheduler extends Construct {
     const handler = bundledFunction(this, 'scheduler', props, {
       description: `Leeward ${props.installationName}: the scheduler`,
       timeout: SCHEDULER_TIMEOUT,
+      memorySize: props.memoryMiB,
       // One timer sets the next, and Lambda would cut that chain after about 16.
       recursiveLoop: RecursiveLoop.ALLOW,
       // The next minute's sweep is a better retry than a stale one.

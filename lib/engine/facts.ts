@@ -15,7 +15,7 @@ export interface Facts {
   version: { about: string; answer: DagVersion };
   params: { about: { run: RunId; hash: string }; answer: JsonObject };
   /** Of an attempt that has succeeded. `since` tells a run from a deleted one with the same id. */
-  output: { about: { attempt: AttemptId; since: Instant }; answer: { readonly value?: Json } };
+  output: { about: { attempt: AttemptId; since: Instant }; answer: { readonly value?: Json; readonly bytes: number } };
   /** As it is now, by its key. */
   variable: { about: string; answer: { readonly value: Json } | undefined };
   dag: { about: string; answer: DagRecord | undefined };

@@ -1,11 +1,13 @@
 import { LRUCache } from 'lru-cache';
 import type { AssetLink } from '../engine/asset';
+import type { AttemptRecord } from '../engine/attempt/record';
 import { outputOfAttempt } from '../engine/attempt/waiting';
 import { type FactName, type Facts, type Know, Needs, type Question } from '../engine/facts';
 import type { Waiter } from '../engine/pool';
 import type { RunRecord } from '../engine/run/record';
 import { SPEC_FORMAT } from '../spec/dag';
 import type { JsonObject } from '../spec/json';
+import { LIMITS } from '../spec/limits';
 import type { DagVersion } from '../spec/manifest';
 import {
   assetPartition,
@@ -25,7 +27,9 @@ import { readRecord, storedIn, valueIn } from './stored';
 
 const FRONT_OF_LINE = 25;
 const ROW_FACTS: readonly FactName[] = ['waiters', 'links'];
-const CACHE_BYTES = 48 * 1024 * 1024;
+/** As JSON text. Parsed, it takes some four times as much. */
+const CACHE_BYTES = 24 * 1024 * 1024;
+const ATTEMPTS_AT_ONCE = 300;
 
 /** Loads the facts that decisions and queries ask for. Those that never change are kept in memory. */
 export class Library {
@@ -68,22 +72,21 @@ export class Library {
       if (question.name !== 'output' && question.name !== 'attempt') return [];
       return [{ key, name: question.name, id: question.name === 'output' ? question.about.attempt : question.about }];
     });
-    const items =
-      attempts.length > 0
-        ? await this.ports.store.getMany(attempts.map(({ id }) => keyOf({ kind: 'attempt', id })))
-        : [];
-    attempts.forEach(({ key, name }, at) => {
-      const item = items[at];
-      const record = item && storedIn<'attempt'>(item).record;
-      const answer = name === 'attempt' ? record : { value: record && outputOfAttempt(record) };
-      loaded.set(key, answer);
-      if (name === 'output' && answer && record?.ending) this.keep(key, answer);
-    });
-    await Promise.all(
-      [...distinct].map(
-        async ([key, question]) => loaded.has(key) || loaded.set(key, await this.loadOne(key, question)),
-      ),
-    );
+    let bytes = 0;
+    // Whoever wants more than the limit will have given up by then, or else asks again.
+    for (let from = 0; from < attempts.length && bytes <= LIMITS.resolvedBytes; from += ATTEMPTS_AT_ONCE) {
+      const wave = attempts.slice(from, from + ATTEMPTS_AT_ONCE);
+      const items = await this.ports.store.getMany(wave.map(({ id }) => keyOf({ kind: 'attempt', id })));
+      for (const [at, { key, name }] of wave.entries()) {
+        const record = items[at] && storedIn<'attempt'>(items[at]).record;
+        const output = name === 'output' ? outputFact(record) : undefined;
+        loaded.set(key, output ?? record);
+        if (output && record?.ending) this.keep(key, output, output.bytes);
+        bytes += output?.bytes ?? 0;
+      }
+    }
+    const others = [...distinct].filter(([, { name }]) => name !== 'output' && name !== 'attempt');
+    await Promise.all(others.map(async ([key, question]) => loaded.set(key, await this.loadOne(key, question))));
   }
 
   private async loadOne(key: string, question: Question): Promise<unknown> {
@@ -162,10 +165,15 @@ export class Library {
     return version;
   }
 
-  private keep<T extends object>(key: string, answer: T): T {
-    this.kept.set(key, answer, { size: key.length + JSON.stringify(answer).length + 200 });
+  private keep<T extends object>(key: string, answer: T, bytes = JSON.stringify(answer).length): T {
+    this.kept.set(key, answer, { size: key.length + bytes + 200 });
     return answer;
   }
+}
+
+function outputFact(record: AttemptRecord | undefined): Facts['output']['answer'] {
+  const value = record && outputOfAttempt(record);
+  return { value, bytes: Buffer.byteLength(JSON.stringify(value) ?? '') };
 }
 
 function factKey(name: FactName, about: unknown): string {

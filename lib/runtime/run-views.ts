@@ -67,7 +67,7 @@ function shownOutput(run: OpenRun, instance: Instance): unknown {
   if (run.sheet.get(instance).state !== 'success' || (spec.type !== 'trigger' && !('output' in spec && spec.output)))
     return null;
   try {
-    return outputOf(run, instance);
+    return outputOf(run, instance, { bytes: Infinity });
   } catch (error) {
     if (error instanceof ValueError) return null;
     throw error;

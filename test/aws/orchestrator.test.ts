@@ -175,12 +175,14 @@ test("the user's own cluster, network, bus, topic and buckets are used", () => {
     alarmTopic: new Topic(stack, 'Pager'),
     assetBuckets: [Bucket.fromBucketName(stack, 'Assets', 'our-assets')],
     schedulerConcurrency: 50,
+    schedulerMemoryMiB: 2048,
     logRetention: 7,
     removalPolicy: RemovalPolicy.DESTROY,
   }));
   template.resourceCountIs('AWS::ECS::Cluster', 1);
   template.resourceCountIs('AWS::EC2::VPC', 1);
   template.hasResourceProperties('AWS::Lambda::Function', {
+    MemorySize: 2048,
     Environment: {
       Variables: {
         LEEWARD_ASSIGN_PUBLIC_IP: 'DISABLED',
@@ -236,6 +238,7 @@ test.each<[object, string]>([
   [{ installationName: 'Team_A' }, 'the installation\'s name is "Team_A"'],
   [{ adminEmail: 'ada' }, 'adminEmail is "ada"'],
   [{ schedulerConcurrency: 1 }, 'from 2 to 1,000'],
+  [{ schedulerMemoryMiB: 128 }, 'from 512 to 10240'],
   [{ maxActiveRuns: 0 }, 'maxActiveRuns'],
   [{ historyRetention: Duration.hours(1) }, 'historyRetention'],
   [{ dashboard: 'yes' }, 'dashboard'],

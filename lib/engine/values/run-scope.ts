@@ -2,6 +2,7 @@ import { localDate } from '../../spec/dates';
 import { ValueError } from '../../spec/errors';
 import { describe, type Expression, type RunField } from '../../spec/expression';
 import { asText, excerpt, isList, type Json, type JsonObject } from '../../spec/json';
+import { LIMITS } from '../../spec/limits';
 import type { DagVersion } from '../../spec/manifest';
 import { iso } from '../../spec/time';
 import { gather, type Know } from '../facts';
@@ -108,7 +109,12 @@ function placeholderValue({ bindings }: DagVersion, { name, hint }: Expression &
   );
 }
 
-export function outputOf(run: OpenRun, instance: Instance): Json {
+/** `room` is what is left for the outputs that it collects. Running out stops it before the rest are loaded. */
+export function outputOf(
+  run: OpenRun,
+  instance: Instance,
+  room: { bytes: number } = { bytes: LIMITS.resolvedBytes },
+): Json {
   const { spec } = instance.node;
   const { state, tries, items, by } = run.sheet.get(instance);
   const absent = (reason: Absent['reason'], why: string): Absent =>
@@ -116,15 +122,22 @@ export function outputOf(run: OpenRun, instance: Instance): Json {
       reason,
       `${spec.id}.output has no value: "${instanceId(instance)}" ${why}. Give a default with orElse()`,
     );
-  if (isMap(instance) && items !== undefined) return gather(succeeded(run, instance), (item) => outputOf(run, item));
+  if (isMap(instance) && items !== undefined)
+    return gather(succeeded(run, instance), (item) => outputOf(run, item, room));
   if (state === 'skipped') throw absent('skipped', 'was skipped');
   if (isFailure(state)) throw absent('failed', 'failed');
   if (state !== 'success') throw absent('missing', 'has not finished');
   if (spec.type === 'group' && spec.output && !isMap(instance)) return evaluate(spec.output, scopeOf(run, instance));
   if (by === 'mark') throw absent('missing', 'was marked a success by hand');
   const attempt = { ...run.record.id, instance: instanceId(instance), tryNumber: tries };
-  const { value } = run.know('output', { attempt, since: run.record.createdAt });
+  const { value, bytes } = run.know('output', { attempt, since: run.record.createdAt });
   if (value === undefined) throw absent('missing', 'gave no output');
+  room.bytes -= bytes;
+  if (room.bytes < 0) {
+    throw new ValueError(
+      `The outputs of "${spec.id}" come to more than ${LIMITS.resolvedBytes / 2 ** 20} MiB together. Have each item store its data, and output where`,
+    );
+  }
   return value;
 }
 
