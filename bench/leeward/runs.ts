@@ -36,7 +36,7 @@ export async function timeRuns(driver: Driver, plan: Plan): Promise<{ chain: num
 }
 
 export async function countDags(lister: {
-  dags(page: { limit: number; after?: string }): Promise<{ items: unknown[]; next?: string }>;
+  dags(page: { limit: number; after?: string }): Promise<{ items: readonly unknown[]; next?: string }>;
 }): Promise<number> {
   return (await readAll((after) => lister.dags({ limit: 500, after }))).length;
 }
