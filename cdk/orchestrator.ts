@@ -101,7 +101,8 @@ export interface OrchestratorProps {
   readonly eventBus?: IEventBus;
 
   /**
-   * Told when the scheduler is silent, failing, late or running away, or gives up on a message.
+   * Told when the scheduler is silent, failing, late or running away, or gives up on a message, and when function tasks
+   * cannot be called.
    * @default - the alarms show in CloudWatch only
    */
   readonly alarmTopic?: ITopic;
@@ -227,16 +228,17 @@ export class Orchestrator extends OrchestratorBase {
     const common = { installationName, storage, inbox, variables, logRetention };
     const { schedulerConcurrency: concurrency = 5, schedulerMemoryMiB: memoryMiB = 512 } = props;
     const scheduler = new Scheduler(this, 'Scheduler', { ...common, cluster, eventBus, concurrency, memoryMiB });
+    const invoker = new Invoker(this, 'Invoker', common);
+    invoker.grantInvoke(scheduler.handler);
     const dashboard = props.dashboard ?? false;
     this.monitoring = new Monitoring(this, 'Monitoring', {
       installationName,
       inbox,
       dashboard,
       scheduler: scheduler.handler,
+      invoker: invoker.handler,
     });
     if (props.alarmTopic) this.monitoring.notify(props.alarmTopic);
-    const invoker = new Invoker(this, 'Invoker', common);
-    invoker.grantInvoke(scheduler.handler);
     new Registrar(this, 'Registrar', { ...common, assetBuckets: props.assetBuckets });
     const { adminEmail, oidc, roles } = props;
     const api = new Api(this, 'Api', { ...common, adminEmail, oidc, roles, removalPolicy });

@@ -17,7 +17,7 @@ export interface InvokerProps extends FunctionDefaults {
 export class Invoker extends Construct {
   /** A user's own function names it in its resource policy. */
   readonly roleArn: string;
-  private readonly handler: Lambda;
+  readonly handler: Lambda;
 
   constructor(scope: Construct, id: string, props: InvokerProps) {
     super(scope, id);

@@ -37,6 +37,7 @@ export function leewardMetric(installationName: string, metricName: MetricName, 
 export interface MonitoringProps {
   readonly installationName: string;
   readonly scheduler: IFunction;
+  readonly invoker: IFunction;
   readonly inbox: Inbox;
   readonly dashboard: boolean;
 }
@@ -48,7 +49,7 @@ export class Monitoring extends Construct {
 
   constructor(scope: Construct, id: string, props: MonitoringProps) {
     super(scope, id);
-    const { installationName, scheduler, inbox } = props;
+    const { installationName, scheduler, invoker, inbox } = props;
     const invocations = scheduler.metricInvocations({ period });
     const alarm = (name: string, metric: Metric, problem: string, options: CreateAlarmOptions) =>
       metric.createAlarm(this, name, {
@@ -93,6 +94,14 @@ export class Monitoring extends Construct {
         inbox.deadLetters.metricApproximateNumberOfMessagesVisible({ period }),
         'the scheduler gave up on a message. List, redrive or discard it under /api/v1/dead-letters.',
         { threshold: 1, evaluationPeriods: 1 },
+      ),
+      // Every installation has it, since stacks that it knows nothing of may add function tasks.
+      alarm(
+        'InvokerFailing',
+        invoker.metricErrors({ period }),
+        'the invoker, which calls the functions of tasks, is failing. Its log says why.',
+        // Its calls can be hours apart. Lambda tries one three times in three minutes, so two fall in one period.
+        { threshold: 2, evaluationPeriods: 1 },
       ),
     ];
     if (props.dashboard) this.addDashboard(props);

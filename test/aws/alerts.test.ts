@@ -135,16 +135,14 @@ describe('monitoring', () => {
     return Template.fromStack(stack);
   }
 
-  test('six alarms and one standing metric leave an idle month under $1.50', () => {
+  test('seven alarms and one standing metric leave an idle month under $1.50', () => {
     const template = templateWith();
     const alarms = propertiesOf(template, 'AWS::CloudWatch::Alarm');
     expect(alarms.map((alarm) => [alarm.MetricName, alarm.ComparisonOperator, alarm.TreatMissingData])).toEqual([
       ['Invocations', 'LessThanThreshold', 'breaching'],
-      ...['Errors', 'Faults', 'Invocations', 'WakeUpLateness', 'ApproximateNumberOfMessagesVisible'].map((name) => [
-        name,
-        'GreaterThanOrEqualToThreshold',
-        'notBreaching',
-      ]),
+      ...['Errors', 'Faults', 'Invocations', 'WakeUpLateness', 'ApproximateNumberOfMessagesVisible', 'Errors'].map(
+        (name) => [name, 'GreaterThanOrEqualToThreshold', 'notBreaching'],
+      ),
     ]);
     for (const billed of ['CloudWatch::Dashboard', 'SecretsManager::Secret', 'KMS::Key'])
       template.resourceCountIs(`AWS::${billed}`, 0);
@@ -155,6 +153,25 @@ describe('monitoring', () => {
     const tick = gigabyteSeconds * 0.0000133334 + (0.2 + 4 * 0.5 * 0.125 + 0.625 + 0.5) / 1e6;
     const pollers = propertiesOf(template, 'AWS::Lambda::EventSourceMapping').length * 0.26;
     expect(43_200 * tick + pollers + alarms.length * 0.1 + 0.3).toBeLessThan(1.5);
+  });
+
+  test("the invoker's alarm is raised by one call that fails on every try, and not by one that a retry mends", () => {
+    const template = templateWith();
+    const [invoker] = Object.keys(
+      template.findResources('AWS::Lambda::Function', { Properties: { FunctionName: 'leeward-default-invoker' } }),
+    );
+    expect(propertiesOf(template, 'AWS::CloudWatch::Alarm', 'Invoker')).toMatchObject([
+      {
+        MetricName: 'Errors',
+        Dimensions: [{ Value: { Ref: invoker } }],
+        Period: 300,
+        Threshold: 2,
+        EvaluationPeriods: 1,
+      },
+    ]);
+    expect(propertiesOf(template, 'AWS::Lambda::EventInvokeConfig', 'Invoker')).toMatchObject([
+      { MaximumRetryAttempts: 2 },
+    ]);
   });
 
   test('the dashboard is made on request, and shows every metric', () => {
