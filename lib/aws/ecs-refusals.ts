@@ -9,8 +9,12 @@ const TEMPORARY: readonly [RegExp, 'rate' | 'quota' | 'capacity'][] = [
   [/capacity is unavailable|^RESOURCE:/i, 'capacity'],
 ];
 
-const PERMANENT: readonly [RegExp, string][] = [
-  [/configuration is above your limit/i, 'Choose a smaller size, or raise the Fargate quota in Service Quotas.'],
+const PERMANENT: readonly [RegExp, advice: string, cause?: 'quota'][] = [
+  [
+    /configuration is above your limit/i,
+    "Choose a smaller size, or raise Fargate's vCPU quota in Service Quotas.",
+    'quota',
+  ],
   [
     /TaskDefinition (is inactive|not found)/i,
     "Its task definition was deregistered. Deploy the DAG's stack and start a new run.",
@@ -18,7 +22,8 @@ const PERMANENT: readonly [RegExp, string][] = [
   [/overrides length/i, 'Pass large values with file(value).'],
   [
     /BlockedException|account is currently blocked/i,
-    'AWS has blocked this account from running tasks. Ask AWS Support.',
+    "AWS lets this account run no tasks. If Fargate's vCPU quota is 0, raise it in Service Quotas. Otherwise ask AWS Support.",
+    'quota',
   ],
   [/capacity provider/i, 'Add the FARGATE_SPOT capacity provider to the cluster, or turn spot off.'],
   [/subnet|security group/i, "Check the Container's vpcSubnets and securityGroups, which must be in one VPC."],
@@ -66,7 +71,9 @@ export function resultOfError(error: unknown): LaunchResult {
     if (typeof handle === 'string') return { outcome: 'launched', handle };
   }
   if (!DECLINED.has(name)) return { outcome: 'unknown', detail: text };
-  return refusal(text, message, false) ?? rejection(text, message) ?? { outcome: 'rejected', detail: text };
+  // A blocked account stays blocked, whichever limit its message names.
+  const passing = name === 'BlockedException' ? undefined : refusal(text, message, false);
+  return passing ?? rejection(text, message) ?? { outcome: 'rejected', detail: text };
 }
 
 function refusal(text: string, detail: string, tokenSpent: boolean): LaunchResult | undefined {
@@ -75,8 +82,8 @@ function refusal(text: string, detail: string, tokenSpent: boolean): LaunchResul
 }
 
 function rejection(text: string, detail: string): LaunchResult | undefined {
-  const advice = PERMANENT.find(([pattern]) => pattern.test(text))?.[1];
-  return advice === undefined ? undefined : { outcome: 'rejected', detail: withAdvice(detail, advice) };
+  const [, advice, cause] = PERMANENT.find(([pattern]) => pattern.test(text)) ?? [];
+  return advice === undefined ? undefined : { outcome: 'rejected', detail: withAdvice(detail, advice), cause };
 }
 
 export function withAdvice(detail: string, advice: string): string {

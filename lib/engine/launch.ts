@@ -71,8 +71,8 @@ export type LaunchResult =
       readonly detail: string;
       readonly tokenSpent: boolean;
     }
-  /** Waiting will not help. `detail` is shown to the user and says how to fix it. */
-  | { readonly outcome: 'rejected'; readonly detail: string }
+  /** Waiting will not help. `detail` is shown to the user and says how to fix it. The cause is the task's configuration, unless given. */
+  | { readonly outcome: 'rejected'; readonly detail: string; readonly cause?: 'quota' }
   | { readonly outcome: 'unknown'; readonly detail: string };
 
 export interface ContainerRef {

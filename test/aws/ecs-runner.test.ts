@@ -45,12 +45,7 @@ let logsThrottled: boolean;
 beforeEach(() => {
   [clock, calls, events, emptyPages] = [new ManualClock(), [], [], 0];
   logsThrottled = false;
-  ecs = new EcsModel({
-    now: clock.now,
-    emit: (event) => events.push(event),
-    describeLagMs: 1_000,
-    throttlesEveryCall: true,
-  });
+  ecs = new EcsModel({ now: clock.now, emit: (event) => events.push(event), describeLagMs: 1_000 });
   logs = new LogsModel({
     now: clock.now,
     delayMs: 5_000,
@@ -82,6 +77,7 @@ describe('launching', () => {
   const thrown = (type: string, message: string, status = 400) => ({ error: new ServiceError(type, message, status) });
   const refused = (reason: string, tokenSpent: boolean) => ({ outcome: 'refused', reason, tokenSpent });
   const rejected = (advice: string) => ({ outcome: 'rejected', detail: expect.stringContaining(advice) });
+  const overQuota = (advice: string) => ({ ...rejected(advice), cause: 'quota' });
   const INVALID = 'InvalidParameterException';
   const VCPUS = 'reached the limit on the number of vCPUs you can run concurrently';
 
@@ -91,16 +87,17 @@ describe('launching', () => {
     [{ failure: 'Something new' }, refused('capacity', true)],
     [{ failure: `You’ve ${VCPUS}` }, refused('quota', true)],
     [{ failure: "You've reached the limit on the number of tasks you can run concurrently" }, refused('quota', true)],
-    [{ failure: 'The requested CPU configuration is above your limit' }, rejected('smaller size')],
+    [{ failure: 'The requested CPU configuration is above your limit' }, overQuota('smaller size')],
     [thrown('ClientException', `You've ${VCPUS}`), refused('quota', false)],
     [thrown('ThrottlingException', 'Rate exceeded'), refused('rate', false)],
     [thrown(INVALID, 'Error retrieving security group information: Request limit exceeded.'), refused('rate', false)],
-    [thrown(INVALID, 'The requested MEMORY configuration is above your limit'), rejected('smaller size')],
+    [thrown(INVALID, 'The requested MEMORY configuration is above your limit'), overQuota('smaller size')],
     [thrown(INVALID, 'TaskDefinition is inactive'), rejected('deregistered')],
     [thrown('ClientException', 'TaskDefinition is inactive'), rejected('deregistered')],
     [thrown(INVALID, 'Container Overrides length must be at most 8192'), rejected('file(value)')],
     [thrown(INVALID, 'The specified capacity provider strategy is not valid'), rejected('FARGATE_SPOT')],
-    [thrown('BlockedException', 'Contact support.'), rejected('AWS Support')],
+    [thrown('BlockedException', 'Contact support.'), overQuota('AWS Support')],
+    [thrown('BlockedException', `You've ${VCPUS}`), overQuota('quota is 0')],
     [thrown('AccessDeniedException', 'not authorized to perform: iam:PassRole'), rejected('iam:PassRole')],
     [thrown(INVALID, 'Something new'), rejected('Something new')],
     [thrown('ServerException', 'Rate exceeded somewhere inside', 500), { outcome: 'unknown' }],

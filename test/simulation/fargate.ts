@@ -54,12 +54,18 @@ export class Fargate {
   readonly containers: Container[] = [];
   readonly alive = new Set<Container>();
   refusals = 0;
+  losesEvents = false;
   private readonly byTask = new Map<TaskState, Container>();
 
   constructor(private readonly options: FargateOptions) {
     const { clock, chance, weather, emit } = options;
     const now = () => clock.now();
-    this.ecs = new EcsModel({ now, emit, vcpuQuota: weather.vcpuQuota, describeLagMs: 1000 });
+    this.ecs = new EcsModel({
+      now,
+      emit: (event) => this.losesEvents || emit(event),
+      vcpuQuota: weather.vcpuQuota,
+      describeLagMs: 1000,
+    });
     this.logs = new LogsModel({
       now,
       delayMs: 5000,

@@ -1,34 +1,18 @@
 import { Duration } from 'aws-cdk-lib';
 import { expect, test } from 'vitest';
 import { DAY, MINUTE } from '../../lib/spec/time';
-import { compileDags } from '../../lib/testing/compile';
 import { TESTER } from '../../lib/testing/test-run';
+import { Rate } from '../aws/stand-in/rate';
 import { ServiceError } from '../aws/stand-in/service-error';
 import { workshop } from '../support/dags';
-import { bindingFor, Cloud, START } from './cloud';
-import { seeded } from './random-dag';
-import { Referee } from './referee';
-import { CALM } from './weather';
+import { calmAccount } from './account';
+import { START } from './cloud';
 
-async function installation(dagCount: number, vcpuQuota: number, schedule?: string) {
+function installation(dagCount: number, vcpuQuota: number, schedule?: string) {
   const shop = workshop();
   const dags = Array.from({ length: dagCount }, (_, n) => shop.dag(`d${n}`, { schedule }));
   for (const dag of dags) dag.task('work');
-  const { manifest } = compileDags(dags);
-  const cloud = new Cloud({
-    seed: 1,
-    chance: seeded(1),
-    weather: { ...CALM, vcpuQuota },
-    settings: {},
-    behave: () => ({ takes: Duration.seconds(30) }),
-    onLaunch: () => {},
-  });
-  const bindings = { values: {}, containers: { 'Data/Tools': bindingFor(cloud.fargate, 1) } };
-  await Promise.all([
-    cloud.request((runtime) => runtime.register('stack', manifest, bindings)),
-    cloud.runUntil(START + 5 * MINUTE),
-  ]);
-  return { cloud, referee: new Referee(manifest, undefined) };
+  return calmAccount(dags, vcpuQuota);
 }
 
 async function rush(vcpuQuota: number) {
@@ -60,13 +44,8 @@ test('against a quota of 6 vCPUs, they keep 90% or more of it in use', { timeout
 });
 
 test('at a quota, tasks wait in order and say why', async () => {
-  const { cloud } = await installation(4, 0.25);
-  for (const n of [0, 1, 2, 3]) {
-    await Promise.all([
-      cloud.request((runtime) => runtime.trigger(`d${n}`, {}, TESTER)),
-      cloud.runUntil(cloud.clock.now() + 3000),
-    ]);
-  }
+  const { cloud, ask } = await installation(4, 0.25);
+  for (const n of [0, 1, 2, 3]) await ask((runtime) => runtime.trigger(`d${n}`, {}, TESTER));
   expect(await cloud.observer().why('d3')).toMatchObject({
     blocker: 'quota',
     message: expect.stringContaining('number of vCPUs'),
@@ -84,12 +63,73 @@ test.each([
   ],
   ['a bad subnet fails it at once', "The subnet ID 'subnet-9' does not exist", 'failed', 0],
 ])('with no retries, %s', async (_promise, message, state, containers) => {
-  const { cloud } = await installation(1, 6);
+  const { cloud, ask } = await installation(1, 6);
   cloud.fargate.ecs.faults.push({ error: new ServiceError('InvalidParameterException', message) });
-  const [run] = await Promise.all([
-    cloud.request((runtime) => runtime.trigger('d0', {}, TESTER)),
-    cloud.runUntil(START + 10 * MINUTE),
-  ]);
+  const run = await ask((runtime) => runtime.trigger('d0', {}, TESTER), 5 * MINUTE);
   expect((await cloud.observer().result(run)).tasks.work).toMatchObject({ state, tries: 1 });
   expect(cloud.fargate.containers).toHaveLength(containers);
+});
+
+test('with a quota of 0, a task ends at once with the cause and the advice, and is not retried', async () => {
+  const dag = workshop().dag('blocked');
+  dag.task('work', { retries: 3 });
+  const { cloud, ask } = await calmAccount([dag], 0);
+  const run = await ask((runtime) => runtime.trigger('blocked', {}, TESTER));
+  expect((await cloud.observer().result(run)).state).toBe('failed');
+  expect((await cloud.observer().attempts(run, 'work', {})).items).toMatchObject([
+    { cause: 'quota', message: expect.stringContaining('raise it in Service Quotas') },
+  ]);
+});
+
+test('a task larger than the whole quota fails, and holds up nobody who waits behind it', async () => {
+  const shop = workshop();
+  const dags = ['first', 'second', 'huge', 'last'].map((id) => shop.dag(id));
+  for (const dag of dags) dag.task('work', dag.id === 'huge' ? { cpu: 8192, memoryMiB: 16_384 } : {});
+  const { cloud, ask, referee } = await calmAccount(dags, 0.25);
+  for (const { id } of dags) await ask((runtime) => runtime.trigger(id, {}, TESTER));
+  await cloud.runUntil(START + 30 * MINUTE);
+  const endings = referee.atRest(cloud).map(({ id, ending }) => [id.dagId, `${ending?.cause}: ${ending?.message}`]);
+  expect(Object.fromEntries(endings)).toEqual({
+    ...Object.fromEntries(['first', 'second', 'last'].map((id) => [id, 'exited: It exited with code 0.'])),
+    huge: expect.stringMatching(/^quota: .*above your limit\. Choose a smaller size/),
+  });
+  expect(referee.broken).toEqual([]);
+});
+
+async function wide(width: number, takes: Duration) {
+  const dag = workshop().dag('wide', { maxActiveTasksPerRun: width });
+  const items = Array.from({ length: width }, (_, n) => n);
+  dag.map('work', items, (n) => ({ command: ['work', n] }));
+  return calmAccount([dag], 100_000, () => ({ takes }));
+}
+
+test('in a Region that launches 5 tasks a second, the line finds that rate and spends no retry', async () => {
+  const { cloud, ask, referee } = await wide(1000, Duration.seconds(30));
+  cloud.fargate.ecs.rates.onDemand = new Rate(25, 5);
+  await ask((runtime) => runtime.trigger('wide', {}, TESTER), DAY);
+  expect(referee.atRest(cloud).map(({ ending }) => ending?.outcome)).toEqual(Array(1000).fill('success'));
+  const times = cloud.fargate.containers.map(({ task }) => task.createdAt);
+  expect(1000 / ((Math.max(...times) - Math.min(...times)) / 1000)).toBeGreaterThanOrEqual(0.8 * 5);
+  expect(cloud.fargate.refusals).toBeLessThanOrEqual(1000);
+});
+
+test("1,000 running tasks are cancelled within StopTask's rate, and none is left running or called lost", async () => {
+  const { cloud, ask, referee } = await wide(1000, Duration.days(2));
+  const run = await ask((runtime) => runtime.trigger('wide', {}, TESTER), 5 * MINUTE);
+  expect(cloud.alive).toHaveLength(1000);
+  await ask((runtime) => runtime.cancel(run, TESTER), 10 * MINUTE);
+  expect(cloud.fargate.ecs.rates.modify.refused).toBeGreaterThan(0);
+  expect(cloud.alive).toHaveLength(0);
+  await cloud.runUntil(START + DAY);
+  expect(referee.atRest(cloud).map(({ container }) => container?.exit?.cause)).toEqual(Array(1000).fill('stopped'));
+  expect([...referee.broken, ...cloud.surprises]).toEqual([]);
+});
+
+test("with every event lost, the endings of 1,000 tasks are learnt within DescribeTasks' rate", async () => {
+  const { cloud, ask, referee } = await wide(1000, Duration.minutes(30));
+  cloud.fargate.losesEvents = true;
+  await ask((runtime) => runtime.trigger('wide', {}, TESTER), DAY);
+  const outcomes = referee.atRest(cloud).map(({ ending }) => ending?.outcome);
+  expect(outcomes).toEqual(Array(1000).fill('success'));
+  expect(cloud.fargate.ecs.rates.read.refused).toBeGreaterThan(0);
 });

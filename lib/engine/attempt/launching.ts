@@ -111,11 +111,9 @@ export function onLaunchResult(
   if (result.outcome === 'unknown')
     return pause(record, { ...answered, doubtSince: container.doubtSince ?? container.calledAt }, context);
   if (result.outcome === 'refused') return onRefusal(record, answered, result, context);
-  return end(
-    { ...record, container: answered },
-    failure('configuration', `It cannot start as defined. ${result.detail}`),
-    context.now,
-  );
+  const { cause = 'configuration', detail } = result;
+  const problem = cause === 'quota' ? "The account's quota does not allow it." : 'It cannot start as defined.';
+  return end({ ...record, container: answered }, failure(cause, `${problem} ${detail}`), context.now);
 }
 
 function onRefusal(

@@ -24,6 +24,8 @@ export type Cause =
   | 'input'
   | 'output'
   | 'capacity'
+  /** The account may never run it, however long it waits. */
+  | 'quota'
   | 'other_dag'
   | 'waited'
   | 'answered'

@@ -2,11 +2,10 @@ import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import type { RunTaskInput, TaskDefinition, TaskEvent, TaskState } from './ecs-shapes';
 import { validateRunTask } from './ecs-validation';
+import { Rate } from './rate';
 import { ServiceError } from './service-error';
 
 const HOUR = 3_600_000;
-/** For each call: its burst, and how many a second after that. */
-const RATES = { RunTask: [20, 20], DescribeTasks: [100, 20], StopTask: [100, 40] } as const;
 
 export interface EcsOptions {
   readonly now: () => number;
@@ -16,8 +15,6 @@ export interface EcsOptions {
   readonly vcpuQuota?: number;
   /** How long DescribeTasks calls a new task MISSING. */
   readonly describeLagMs?: number;
-  /** Whether DescribeTasks and StopTask have their documented rates too, as RunTask always does. */
-  readonly throttlesEveryCall?: boolean;
 }
 
 /** Whatever plays the containers. It moves each task on by calling the model. */
@@ -44,18 +41,26 @@ export class EcsModel {
   /** Every task ever started, oldest first. */
   readonly tasks = new Map<string, TaskState>();
   readonly faults: LaunchFault[] = [];
+  /** RunTask spends from the first two, and each launch from its capacity's own. Some Regions allow 5 a second. */
+  readonly rates = {
+    runTask: new Rate(20, 20),
+    modify: new Rate(100, 40),
+    read: new Rate(100, 20),
+    onDemand: new Rate(100, 20),
+    spot: new Rate(100, 20),
+  };
   host?: Host;
 
   private readonly launches = new Map<string, Launch>();
   private readonly active = new Set<TaskState>();
-  private readonly buckets = new Map<keyof typeof RATES, { allowance: number; at: number }>();
 
   constructor(private readonly options: EcsOptions) {}
 
   runTask(input: RunTaskInput): object {
     const clusterArn = this.cluster(input.cluster);
     if (!/^[!-~]{1,64}$/.test(input.clientToken)) throw new ServiceError('InvalidParameterException', 'Invalid token.');
-    this.spendRate('RunTask');
+    this.spend('runTask');
+    this.spend('modify');
     const fault = this.faults.shift();
     if (typeof fault === 'object' && 'error' in fault) throw fault.error;
 
@@ -80,7 +85,9 @@ export class EcsModel {
 
   describeTasks(input: { cluster?: string; tasks: readonly string[] }): object {
     const clusterArn = this.cluster(input.cluster);
-    if (this.options.throttlesEveryCall) this.spendRate('DescribeTasks');
+    this.spend('read');
+    if (input.tasks.length > 100)
+      throw new ServiceError('InvalidParameterException', 'Tasks cannot be longer than 100.');
     const found = input.tasks.map((arn) => ({ arn, task: this.visible(clusterArn, arn) }));
     return {
       tasks: found.flatMap(({ task }) => (task ? [forApi(task)] : [])),
@@ -89,7 +96,7 @@ export class EcsModel {
   }
 
   stopTask(input: { cluster?: string; task: string; reason?: string }): object {
-    if (this.options.throttlesEveryCall) this.spendRate('StopTask');
+    this.spend('modify');
     const task = this.visible(this.cluster(input.cluster), input.task);
     if (!task) throw new ServiceError('InvalidParameterException', 'The referenced task was not found.');
     this.interrupt(task, 'UserInitiated', input.reason ?? 'Task stopped by user');
@@ -150,17 +157,9 @@ export class EcsModel {
     const { overrides = {}, startedBy } = input;
     const { cpu = '256', memory = '512' } = overrides;
     const capacityProviderName = input.capacityProviderStrategy?.[0]?.capacityProvider;
-    const sameQuota = [...this.active].filter((other) => other.capacityProviderName === capacityProviderName);
-    if (
-      sameQuota.reduce((units, other) => units + Number(other.cpu), Number(cpu)) >
-      (this.options.vcpuQuota ?? 6) * 1024
-    ) {
-      return {
-        input,
-        at,
-        outcome: { reason: 'You’ve reached the limit on the number of vCPUs you can run concurrently' },
-      };
-    }
+    const reason = this.overQuota(Number(cpu), capacityProviderName);
+    if (reason) return { input, at, outcome: { reason } };
+    this.spend(capacityProviderName === 'FARGATE_SPOT' ? 'spot' : 'onDemand');
     const task: TaskState = {
       taskArn: `${clusterArn.replace(':cluster/', ':task/')}/${hex(`task ${this.tasks.size}`).slice(0, 32)}`,
       clusterArn,
@@ -184,6 +183,15 @@ export class EcsModel {
     this.change(task, {});
     this.host?.launched(task, definition);
     return { input, at, outcome: task };
+  }
+
+  private overQuota(cpu: number, capacityProviderName: string | undefined): string | undefined {
+    const quota = (this.options.vcpuQuota ?? 6) * 1024;
+    if (quota === 0) throw new ServiceError('BlockedException', 'Your account is currently blocked.');
+    if (cpu > quota) return 'The requested CPU configuration is above your limit';
+    const sameQuota = [...this.active].filter((other) => other.capacityProviderName === capacityProviderName);
+    const wanted = sameQuota.reduce((units, other) => units + Number(other.cpu), cpu);
+    return wanted > quota ? 'You’ve reached the limit on the number of vCPUs you can run concurrently' : undefined;
   }
 
   private change(task: TaskState, changes: Partial<TaskState>): void {
@@ -211,13 +219,8 @@ export class EcsModel {
     return arn;
   }
 
-  private spendRate(call: keyof typeof RATES): void {
-    const [burst, perSecond] = RATES[call];
-    const at = this.options.now();
-    const before = this.buckets.get(call) ?? { allowance: burst, at };
-    const allowance = Math.min(burst, before.allowance + (at - before.at) / (1000 / perSecond));
-    if (allowance < 1) throw new ServiceError('ThrottlingException', 'Rate exceeded');
-    this.buckets.set(call, { allowance: allowance - 1, at });
+  private spend(rate: keyof EcsModel['rates']): void {
+    this.rates[rate].spend(this.options.now());
   }
 }
 
