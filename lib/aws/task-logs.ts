@@ -5,6 +5,7 @@ import {
   InvalidParameterException,
   ResourceNotFoundException,
 } from '@aws-sdk/client-cloudwatch-logs';
+import { decisiveLines } from '../engine/attempt/output';
 import type { OutputSearch } from '../engine/launch';
 import type { Clock, LogPage, LogRange } from '../runtime/ports';
 import type { Instant } from '../spec/dag';
@@ -12,9 +13,15 @@ import { Refusal } from '../spec/errors';
 
 /** Nothing bounds how late a line can become readable. It is usually seconds. */
 export const LOG_SETTLE_MS = 3 * 60_000;
-/** How much of a log's end is searched for the output. */
+/** How much of a log's start, and then of its end, is searched for the output. */
+const OUTPUT_HEAD_CHARACTERS = 512 * 1024;
 export const OUTPUT_TAIL_CHARACTERS = 8 * 1024 * 1024;
-const MARKED_LINES = 3;
+/** Fargate splits a line at 262,118 bytes, or up to three sooner to keep a character whole. */
+const SPLIT_BYTES = 262_115;
+const CAVEATS = {
+  split: 'CloudWatch split a line of over 256 KB, which may have ended with the output. Print a newline first.',
+  lost: 'If it was printed, CloudWatch lost it, as happens to a backlog of lines when a task exits.',
+};
 /** Pages can be empty in mid-stream, and an account may read only about ten a second. */
 const MAX_PAGES = { search: 50, view: 8 };
 const MAX_PAGE_EVENTS = 10_000;
@@ -38,6 +45,13 @@ interface EventPage {
   readonly last: boolean;
 }
 
+interface Search {
+  readonly lines: readonly string[];
+  /** It met a line that the platform had split. */
+  readonly split: boolean;
+  readonly stop: 'done' | 'enough' | 'too many pages';
+}
+
 /** Reads the logs of tasks from CloudWatch. */
 export class TaskLogs {
   constructor(
@@ -48,16 +62,17 @@ export class TaskLogs {
   async findOutput(stream: LogStream, marker: string, stoppedAt: Instant): Promise<OutputSearch> {
     // Judged before the read, since a line could arrive during it.
     const settled = this.clock.now() >= stoppedAt + LOG_SETTLE_MS;
-    const request = { ...stream, startFromHead: false, endTime: stoppedAt + LOG_SETTLE_MS };
-    let searched = 0;
-    for await (const page of this.pages(request, MAX_PAGES.search)) {
-      const lines = page.lines.map(({ text }) => text).filter((text) => text.includes(`${marker} `));
-      searched += sizeOf(page.lines);
-      if (lines.length > 0 || page.last || searched >= OUTPUT_TAIL_CHARACTERS) {
-        return { lines: lines.slice(-MARKED_LINES), complete: settled };
-      }
-    }
-    return { lines: [], complete: false };
+    const range = { ...stream, endTime: stoppedAt + LOG_SETTLE_MS };
+    const head = await this.search({ ...range, startFromHead: true }, marker, OUTPUT_HEAD_CHARACTERS);
+    const tail =
+      head.stop === 'enough'
+        ? await this.search({ ...range, startFromHead: false }, marker, OUTPUT_TAIL_CHARACTERS)
+        : { ...head, lines: [] };
+    // An earlier output could lie in what was not read.
+    if (tail.stop === 'too many pages') return { lines: [], complete: false };
+    const lines = decisiveLines([...head.lines, ...tail.lines], marker);
+    if (lines.length > 0 || !settled) return { lines, complete: settled };
+    return { lines, complete: true, caveat: head.split || tail.split ? CAVEATS.split : CAVEATS.lost };
   }
 
   async read(stream: LogStream, range: LogRange): Promise<LogPage> {
@@ -70,6 +85,23 @@ export class TaskLogs {
       if (!(error instanceof InvalidParameterException) || (range.after ?? range.before) === undefined) throw error;
       throw new Refusal('invalid', 'This log cursor is not valid, or is over a day old. Read again without it.');
     }
+  }
+
+  private async search(request: GetLogEventsRequest, marker: string, characters: number): Promise<Search> {
+    const isOwn = (text: string) => text.startsWith(`${marker} `);
+    const isCut = (text: string) => Buffer.byteLength(text) >= SPLIT_BYTES;
+    let [lines, split, searched] = [[] as string[], false, 0];
+    for await (const page of this.pages(request, MAX_PAGES.search)) {
+      const texts = page.lines.map(({ text }) => text);
+      // What a split leaves of a number is still a number. One that begins its line is over the limit anyway.
+      const marked = texts.filter((text) => isOwn(text) || (text.includes(`${marker} `) && !isCut(text)));
+      lines = decisiveLines(request.startFromHead ? [...lines, ...marked] : [...marked, ...lines], marker);
+      split ||= texts.some(isCut);
+      searched += sizeOf(page.lines);
+      if (page.last || (request.startFromHead && marked.some(isOwn))) return { lines, split, stop: 'done' };
+      if (searched >= characters) return { lines, split, stop: 'enough' };
+    }
+    return { lines, split, stop: 'too many pages' };
   }
 
   private async readForward(stream: LogStream, cursor: string, limit: number): Promise<LogPage> {

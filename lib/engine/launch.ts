@@ -126,10 +126,12 @@ export interface ContainerReport {
 }
 
 export interface OutputSearch {
-  /** The last few log lines that hold the marker, oldest first. Each may be cut a little past the output limit. */
+  /** The first few log lines that hold the marker, oldest first. Each may be cut a little past the output limit. */
   readonly lines: readonly string[];
   /** No more lines can arrive. */
   readonly complete: boolean;
+  /** How the platform may have spoilt an output that was printed. It is shown if none is found. */
+  readonly caveat?: string;
 }
 
 /** Variables that name an attempt, so that an event can be matched before its handle is stored. */

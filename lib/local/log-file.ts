@@ -1,4 +1,5 @@
 import { type FileHandle, open } from 'node:fs/promises';
+import { decisiveLines } from '../engine/attempt/output';
 import type { LogPage, LogRange } from '../runtime/ports';
 import { Refusal } from '../spec/errors';
 
@@ -10,7 +11,6 @@ export const ENTRY_LENGTH = 256 * 1024;
 /** The most that is read at once. It holds the longest entry, at three bytes a character. */
 const WINDOW_BYTES = 1024 * 1024;
 const NEWLINE = 0x0a;
-const OUTPUT_LINES = 5;
 
 export async function readLog(file: string, range: LogRange): Promise<LogPage> {
   const after = offsetOf(range.after) ?? (range.fromStart && range.before === undefined ? 0 : undefined);
@@ -29,8 +29,9 @@ export async function readLog(file: string, range: LogRange): Promise<LogPage> {
   return page ?? { lines: [], after: '0' };
 }
 
-/** The last few lines that hold `text`, oldest first. */
-export async function searchLog(file: string, text: string): Promise<string[]> {
+/** The lines that can decide the output, oldest first. */
+export async function searchLog(file: string, marker: string): Promise<string[]> {
+  const text = `${marker} `;
   const found = await withFile(file, async (handle) => {
     let lines: string[] = [];
     for (let offset = 0; ; ) {
@@ -40,7 +41,7 @@ export async function searchLog(file: string, text: string): Promise<string[]> {
       offset += whole.length;
       if (!whole.includes(text)) continue;
       const matches = entriesIn(whole).filter((entry) => entry.includes(text));
-      lines = [...lines, ...matches.slice(-OUTPUT_LINES).map((entry) => toLine(entry).text)].slice(-OUTPUT_LINES);
+      lines = decisiveLines([...lines, ...matches.map((entry) => toLine(entry).text)], marker);
     }
   });
   return found ?? [];

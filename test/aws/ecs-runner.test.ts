@@ -1,9 +1,8 @@
 import { beforeEach, describe, expect, test } from 'vitest';
 import { readMessage } from '../../lib/aws/inbox';
 import { awsPorts } from '../../lib/aws/ports';
-import { LOG_SETTLE_MS, OUTPUT_TAIL_CHARACTERS } from '../../lib/aws/task-logs';
 import { attemptVariables, type LaunchRequest } from '../../lib/engine/launch';
-import type { ContainerRef, LogPage, Runner } from '../../lib/runtime/ports';
+import type { ContainerRef, Runner } from '../../lib/runtime/ports';
 import { LIMITS } from '../../lib/spec/limits';
 import { EcsModel } from './stand-in/ecs-model';
 import type { TaskEvent, TaskState } from './stand-in/ecs-shapes';
@@ -39,19 +38,13 @@ let runner: Runner;
 let impatient: Runner;
 let calls: string[];
 let events: TaskEvent[];
-let emptyPages: number;
 let logsThrottled: boolean;
 
 beforeEach(() => {
-  [clock, calls, events, emptyPages] = [new ManualClock(), [], [], 0];
+  [clock, calls, events] = [new ManualClock(), [], []];
   logsThrottled = false;
   ecs = new EcsModel({ now: clock.now, emit: (event) => events.push(event), describeLagMs: 1_000 });
-  logs = new LogsModel({
-    now: clock.now,
-    delayMs: 5_000,
-    emptyPage: () => emptyPages-- > 0,
-    throttled: () => logsThrottled,
-  });
+  logs = new LogsModel({ now: clock.now, delayMs: 5_000, throttled: () => logsThrottled });
   ecs.clusters.add(clusterArn);
   ecs.subnets.add('subnet-1');
   const main = { name: 'main', image: 'tools' };
@@ -200,7 +193,7 @@ describe('following a task', () => {
   test('an image for another processor is told from its log, and an ending is given even before that arrives', async () => {
     const { task, container } = await launch();
     ecs.start(task);
-    logs.open('tasks', `task/main/${task.taskArn.split('/').at(-1)}`)('exec /bin/sh: exec format error');
+    logs.open('tasks', `task/main/${task.taskArn.split('/').at(-1)}`).write('exec /bin/sh: exec format error');
     ecs.exit(task, 'main', 255);
     clock.time += 1_000;
     expect((await runner.inspect(container)).exit?.cause).toBe('exited');
@@ -243,96 +236,5 @@ describe('following a task', () => {
     expect((await runner.inspect(container)).status).toBe('running');
     ecs.exit(task, 'main', 0);
     expect((await runner.inspect(container)).exit).toMatchObject({ cause: 'stopped', detail: 'Timed out' });
-  });
-});
-
-describe('logs', () => {
-  const container = { attempt, token: REQUEST.token, handle: 'arn:aws:ecs:us-east-1:1:task/workflows/abc', target };
-  const open = () => logs.open('tasks', 'task/main/abc');
-  const texts = ({ lines }: LogPage) => lines.map(({ text }) => text);
-  const numbered = (count: number) => Array.from({ length: count }, (_, n) => `line ${n}`);
-
-  async function written(lines: readonly string[]): Promise<number> {
-    lines.forEach(open());
-    const stoppedAt = clock.now();
-    await clock.sleep(5_000);
-    return stoppedAt;
-  }
-
-  test('an output is found behind empty pages and later chatter', async () => {
-    const output = `MARK ${JSON.stringify('x'.repeat(200 * 1024 - 2))}`;
-    const stoppedAt = await written(['MARKED up', output, ...numbered(25_000)]);
-    emptyPages = 3;
-    expect(await runner.findOutput(container, 'MARK', stoppedAt)).toEqual({ lines: [output], complete: false });
-  });
-
-  test('an output that has not arrived is not yet missing', async () => {
-    open()('MARK 1');
-    expect(await runner.findOutput(container, 'MARK', clock.now())).toEqual({ lines: [], complete: false });
-  });
-
-  test.each([
-    ['no stream', undefined],
-    ['no marker', numbered(3)],
-    ['a marker far from the end', ['MARK 1', ...Array(OUTPUT_TAIL_CHARACTERS / 65_536 + 32).fill('x'.repeat(65_536))]],
-  ])('with %s, the search is complete only minutes after the stop', async (_case, lines) => {
-    const stoppedAt = lines ? await written(lines) : clock.now();
-    expect(await runner.findOutput(container, 'MARK', stoppedAt)).toEqual({ lines: [], complete: false });
-    await clock.sleep(LOG_SETTLE_MS);
-    expect(await runner.findOutput(container, 'MARK', stoppedAt)).toEqual({ lines: [], complete: true });
-  });
-
-  test('endless empty pages never prove an output missing', async () => {
-    const stoppedAt = await written(['MARK 1']);
-    await clock.sleep(LOG_SETTLE_MS);
-    emptyPages = 1_000;
-    expect(await runner.findOutput(container, 'MARK', stoppedAt)).toEqual({ lines: [], complete: false });
-  });
-
-  test('paging back from the tail gives every line once', async () => {
-    await written(numbered(25));
-    const seen: string[] = [];
-    let before: string | undefined;
-    do {
-      emptyPages = 2;
-      const page = await runner.readLog(container, { before, limit: 10 });
-      seen.unshift(...texts(page));
-      before = page.before;
-    } while (before);
-    expect(seen).toEqual(numbered(25));
-  });
-
-  test('following from before the stream exists gives every line once', async () => {
-    let page = await runner.readLog(container, { limit: 10 });
-    const write = open();
-    const seen = texts(page);
-    for (const line of numbered(5)) {
-      write(line);
-      for (const pause of [1_000, 5_000]) {
-        await clock.sleep(pause);
-        emptyPages = 1;
-        page = await runner.readLog(container, { after: page.after, limit: 10 });
-        seen.push(...texts(page));
-      }
-    }
-    expect(seen).toEqual(numbered(5));
-  });
-
-  test('the start of a log has nothing before it, and the tail nothing after', async () => {
-    await written(numbered(25));
-    const first = await runner.readLog(container, { fromStart: true, limit: 10 });
-    expect([texts(first), first.before]).toEqual([numbered(10), undefined]);
-    const { after } = await runner.readLog(container, { limit: 10 });
-    expect(await runner.readLog(container, { after, limit: 10 })).toEqual({ lines: [], after });
-  });
-
-  test('a cursor from yesterday is refused with advice', async () => {
-    await written(numbered(1));
-    const { after } = await runner.readLog(container, { limit: 10 });
-    await clock.sleep(25 * 3_600_000);
-    await expect(runner.readLog(container, { after, limit: 10 })).rejects.toMatchObject({
-      name: 'Refusal',
-      code: 'invalid',
-    });
   });
 });

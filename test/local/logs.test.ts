@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { outputIn } from '../../lib/engine/attempt/output';
 import { ENTRY_LENGTH, readLog, searchLog } from '../../lib/local/log-file';
 import { LogWriter } from '../../lib/local/supervisor/log-writer';
 import { LIMITS } from '../../lib/spec/limits';
@@ -99,7 +100,13 @@ test.each([0, 100_000, 250_000, 400_000, 520_000, 700_000])(
   'the largest output stays whole after %i characters with no newline',
   async (before) => {
     const output = `MARK "${'y'.repeat(LIMITS.outputBytes - 2)}"`;
-    const found = await searchLog(await written(`${'x'.repeat(before)}${output}\n`, 65_536), 'MARK ');
+    const found = await searchLog(await written(`${'x'.repeat(before)}${output}\n`, 65_536), 'MARK');
     expect(found.map((line) => line.endsWith(output))).toEqual([true]);
   },
 );
+
+test('the first output is found behind any number of traces, and ahead of any number of later ones', async () => {
+  const traces = '+ echo MARK x\n'.repeat(10);
+  const file = await written(`${traces}MARK 1\n${'MARK 2\n'.repeat(200_000)}`, 65_536);
+  expect(outputIn({ lines: await searchLog(file, 'MARK'), complete: true }, 'MARK', {})).toEqual({ value: 1 });
+});

@@ -120,7 +120,8 @@ export class Fargate {
         return this.gone(container);
       }
       this.ecs.start(task);
-      const print = this.logs.open(LOG_GROUP, `task/main/${task.taskArn.split('/').at(-1)}`);
+      const mode = variables.LEEWARD_OUTPUT ? 'blocking' : 'non-blocking';
+      const log = this.logs.open(LOG_GROUP, `task/main/${task.taskArn.split('/').at(-1)}`, mode);
       const { exitCode = 0, skip, output, takes } = behave(container);
       if (task.capacityProviderName === 'FARGATE_SPOT' && chance.fraction() < weather.platform * 3) {
         return this.ecs.interrupt(task, 'SpotInterruption', 'Your Spot Task was interrupted.');
@@ -128,7 +129,7 @@ export class Fargate {
       this.options.clock.after(takes?.toMilliseconds() ?? chance.below(60_000), () => {
         if (task.desiredStatus === 'STOPPED') return;
         if (output !== undefined && variables.LEEWARD_OUTPUT)
-          print(`${variables.LEEWARD_OUTPUT} ${JSON.stringify(output)}`);
+          log.write(`${variables.LEEWARD_OUTPUT} ${JSON.stringify(output)}`);
         this.exit(task, skip ? 99 : exitCode);
       });
     });

@@ -7,6 +7,8 @@ import { applySchema } from '../../spec/schema';
 import type { OutputSearch } from '../launch';
 import { sentenceOf } from '../values/evaluate';
 
+const CANDIDATES = 5;
+
 export type Found = { readonly value: Json } | { readonly error: string };
 
 export function checkOutput(schema: JsonSchema, value: Json): Json {
@@ -36,18 +38,25 @@ export function parseOutput(schema: JsonSchema, text: string): Found {
   }
 }
 
-/** The task's output, or why it has none. Undefined while more of the log may yet arrive. */
-export function outputIn({ lines, complete }: OutputSearch, marker: string, schema: JsonSchema): Found | undefined {
-  const own = lines.findLast((line) => line.startsWith(`${marker} `));
+/** Of lines that hold the marker, those that can decide the output: the first few, and the first to begin with it. */
+export function decisiveLines(lines: readonly string[], marker: string): string[] {
+  const own = lines.findIndex((line) => line.startsWith(`${marker} `));
+  return lines.filter((_, at) => at < CANDIDATES || at === own);
+}
+
+/**
+ * The task's output, or why it has none. Undefined while more of the log may yet arrive.
+ * Of several the first counts, because the end of a log can be late or lost and nothing would show it.
+ */
+export function outputIn(search: OutputSearch, marker: string, schema: JsonSchema): Found | undefined {
+  const { lines, complete, caveat } = search;
+  const own = lines.find((line) => line.startsWith(`${marker} `));
   if (own !== undefined) return parse(schema, own, marker);
   // The marker comes mid-line after text with no newline, but also in a shell's trace of the echo.
   const candidates = lines.filter((line) => line.includes(`${marker} `)).map((line) => parse(schema, line, marker));
-  const found = candidates.findLast((candidate) => 'value' in candidate);
+  const found = candidates.find((candidate) => 'value' in candidate);
   if (found || !complete) return found;
-  return (
-    candidates.at(-1) ?? {
-      error:
-        'It declares an output but printed none. Print one line: the value of $LEEWARD_OUTPUT, a space, then JSON.',
-    }
-  );
+  const problem = caveat ? `its log holds none. ${caveat}` : 'printed none.';
+  const advice = 'Print one line: the value of $LEEWARD_OUTPUT, a space, then JSON.';
+  return candidates.at(-1) ?? { error: `It declares an output but ${problem} ${advice}` };
 }

@@ -1,6 +1,7 @@
+import { LogDriver, type LogEvent, type LogMode } from './log-driver';
+import { Rate } from './rate';
 import { ServiceError } from './service-error';
 
-const EVENT_BYTES = 262_118;
 const PAGE_BYTES = 1024 * 1024;
 const TOKEN_LIFE_MS = 24 * 3_600_000;
 
@@ -22,34 +23,48 @@ export interface GetLogEventsInput {
   readonly limit?: number;
 }
 
-interface LogEvent {
-  readonly timestamp: number;
-  readonly message: string;
+interface StoredEvent extends LogEvent {
+  readonly receivedAt?: number;
 }
 
 /** CloudWatch Logs as a Fargate task writes to it and as GetLogEvents reads it. */
 export class LogsModel {
-  private readonly streams = new Map<string, LogEvent[]>();
+  /** GetLogEvents' rate in the Regions that allow the least. */
+  readonly reads = new Rate(10, 10);
+  private readonly streams = new Map<string, StoredEvent[]>();
+  private readonly drivers: LogDriver[] = [];
+  private reachable = true;
   private issued = 0;
 
   constructor(private readonly options: LogsOptions) {}
 
-  /** Creates the stream, and returns what writes a line to it. */
-  open(group: string, stream: string): (line: string) => void {
-    const events: LogEvent[] = [];
-    this.streams.set(`${group}:${stream}`, events);
-    return (line) => {
-      const bytes = Buffer.from(line);
-      for (let at = 0; at < bytes.length; at += EVENT_BYTES) {
-        events.push({ timestamp: this.options.now(), message: bytes.subarray(at, at + EVENT_BYTES).toString() });
-      }
+  /** Whether tasks can reach the service. Reading is not affected. */
+  get isReachable(): boolean {
+    return this.reachable;
+  }
+
+  set isReachable(reachable: boolean) {
+    this.reachable = reachable;
+    for (const driver of this.drivers) driver.flush();
+  }
+
+  /** Creates a container's stream. A task definition that names no mode gets the one that loses lines. */
+  open(group: string, stream: string, mode: LogMode = 'non-blocking'): LogDriver {
+    const { now } = this.options;
+    const stored: StoredEvent[] = [];
+    this.streams.set(`${group}:${stream}`, stored);
+    const put = (events: readonly LogEvent[]) => {
+      for (const event of events) stored.push({ ...event, receivedAt: now() });
     };
+    const driver = new LogDriver({ now, isReachable: () => this.reachable, put }, mode);
+    this.drivers.push(driver);
+    return driver;
   }
 
   createLogStream({ logGroupName, logStreamName }: GetLogEventsInput): object {
     if (this.streams.has(`${logGroupName}:${logStreamName}`))
       throw new ServiceError('ResourceAlreadyExistsException', 'The specified log stream already exists');
-    this.open(logGroupName, logStreamName);
+    this.streams.set(`${logGroupName}:${logStreamName}`, []);
     return {};
   }
 
@@ -67,12 +82,15 @@ export class LogsModel {
   getLogEvents(input: GetLogEventsInput): object {
     const { nextToken, startFromHead = false, limit = 10_000, endTime = Number.POSITIVE_INFINITY } = input;
     if (this.options.throttled?.()) throw new ServiceError('ThrottlingException', 'Rate exceeded');
+    this.reads.spend(this.options.now());
     if (limit < 1 || limit > 10_000)
       throw new ServiceError('InvalidParameterException', 'limit must be from 1 to 10000');
     const stored = this.streams.get(`${input.logGroupName}:${input.logStreamName}`);
     if (!stored) throw new ServiceError('ResourceNotFoundException', 'The specified log stream does not exist.');
     const readableUpTo = this.options.now() - (this.options.delayMs ?? 0);
-    const events = stored.filter(({ timestamp }) => timestamp <= readableUpTo && timestamp < endTime);
+    const events = stored
+      .filter(({ timestamp, receivedAt = timestamp }) => receivedAt <= readableUpTo && timestamp < endTime)
+      .map(({ timestamp, message }) => ({ timestamp, message }));
 
     const { forward, at } = nextToken
       ? this.read(nextToken, startFromHead)

@@ -4,9 +4,11 @@ import { mkdirSync } from 'node:fs';
 import { constants } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { setImmediate } from 'node:timers/promises';
+import type { Readable } from 'node:stream';
+import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import type { Host } from './ecs-model';
 import type { ContainerDefinition, TaskDefinition, TaskState } from './ecs-shapes';
+import type { LogDriver, LogMode } from './log-driver';
 import type { Models } from './protocol';
 
 /** What stands for an image when its commands run on this machine. */
@@ -38,6 +40,7 @@ interface Prepared {
 export class ProcessHost implements Host {
   private readonly running = new Map<TaskState, { child: ChildProcess; graceMs: number }>();
   private readonly plays: Promise<void>[] = [];
+  private closed = false;
 
   constructor(
     private readonly models: Models,
@@ -57,6 +60,7 @@ export class ProcessHost implements Host {
   }
 
   async close(): Promise<void> {
+    this.closed = true;
     for (const { child } of this.running.values()) signal(child, 'SIGKILL');
     await Promise.all(this.plays);
   }
@@ -116,14 +120,17 @@ export class ProcessHost implements Host {
 
     const options = container.logConfiguration?.options ?? {};
     const stream = `${options['awslogs-stream-prefix']}/${container.name}/${taskId}`;
-    const write = this.models.logs.open(options['awslogs-group'] ?? '', stream);
+    if (!this.models.logs.isReachable) {
+      throw new StartFailure('ResourceInitializationError: failed to validate logger args: create stream: i/o timeout');
+    }
+    const driver = this.models.logs.open(options['awslogs-group'] ?? '', stream, options.mode as LogMode | undefined);
     const child = spawn(program, args, {
       cwd: image.directory,
       env,
       detached: true,
       stdio: ['ignore', 'pipe', 'pipe'],
     });
-    for (const input of [child.stdout, child.stderr]) createInterface({ input }).on('line', write);
+    const copied = Promise.all([child.stdout, child.stderr].map((input) => this.copy(input, driver)));
     await once(child, 'spawn').catch(() => {
       throw new StartFailure(`CannotStartContainerError: exec: "${program}": executable file not found in $PATH`);
     });
@@ -132,9 +139,17 @@ export class ProcessHost implements Host {
 
     const [code, killedBy] = (await once(child, 'close')) as [number | null, NodeJS.Signals];
     this.running.delete(task);
+    await copied;
+    driver.exit();
     const exitCode = code ?? 128 + constants.signals[killedBy];
     this.models.ecs.exit(task, container.name, exitCode);
     return exitCode;
+  }
+
+  private async copy(input: Readable, driver: LogDriver): Promise<void> {
+    for await (const line of createInterface({ input })) {
+      while (!driver.write(line) && !this.closed) await sleep(50);
+    }
   }
 
   private mount(taskId: string, { mountPoints = [] }: ContainerDefinition): (text: string) => string {
