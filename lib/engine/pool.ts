@@ -27,6 +27,8 @@ export interface PoolRecord {
 export type PoolMessage =
   | { readonly type: 'request'; readonly waiter: Waiter }
   | { readonly type: 'release'; readonly place: string }
+  /** Grants as if the holders at the `idle` places were not there. They stay, so the pool is over its size until one leaves. */
+  | { readonly type: 'lend'; readonly waiter: Waiter; readonly idle: readonly string[] }
   | { readonly type: 'resize'; readonly size: number | undefined; readonly source?: string };
 
 /** What a pool tells those who asked. One that no longer wants a grant answers it with a release. */
@@ -51,6 +53,8 @@ export const poolMachine: Machine<'pool', PoolRecord> = {
           effects: [{ do: 'deleteWaiter', pool: id, place: message.place }, wake({ kind: 'pool', id })],
         };
       }
+      case 'lend':
+        return lend(id, record, message, context) ?? { record: stored };
       case 'resize':
         return serve(id, { ...record, size: message.size, source: message.source ?? record.source }, context);
       case 'wake':
@@ -75,7 +79,7 @@ export function poolSize(id: PoolId, record: PoolRecord | undefined, { know, set
   }
 }
 
-function slotsOf(holders: readonly Waiter[]): number {
+export function slotsOf(holders: readonly Waiter[]): number {
   return holders.reduce((sum, { slots }) => sum + slots, 0);
 }
 
@@ -115,6 +119,21 @@ function request(id: PoolId, record: PoolRecord, waiter: Waiter, context: Contex
     record: { ...record, hasLine: true },
     rows: [{ kind: 'waiter', pool: id, value: waiter }],
     effects: verdict === 'grant' || !record.hasLine ? [wake({ kind: 'pool', id })] : [],
+  };
+}
+
+function lend(
+  id: PoolId,
+  record: PoolRecord,
+  { waiter, idle }: PoolMessage & { type: 'lend' },
+  context: Context,
+): Decision<PoolRecord> | undefined {
+  if (record.holders.some(({ place }) => place === waiter.place)) return undefined;
+  const busy = record.holders.filter(({ place }) => !idle.includes(place));
+  if (judge(id, { ...record, holders: busy }, waiter, context) !== 'grant') return undefined;
+  return {
+    record: { ...record, holders: [...record.holders, waiter] },
+    effects: [reply(id, waiter, 'grant'), { do: 'deleteWaiter', pool: id, place: waiter.place }],
   };
 }
 

@@ -5,7 +5,7 @@ import type { Actor, Trigger } from '../runtime/command-types';
 import { belongsTo } from '../runtime/lineage';
 import type { Log, Ports } from '../runtime/ports';
 import { createRuntime } from '../runtime/runtime';
-import type { IsIdle, Runtime } from '../runtime/runtime-types';
+import type { Lenders, Runtime } from '../runtime/runtime-types';
 import type { RunSummary } from '../runtime/views/runs';
 import type { LocalContainer, LocalManifest } from '../spec/assembly';
 import { Refusal } from '../spec/errors';
@@ -146,9 +146,12 @@ export class LocalInstallation {
   /** Runs that a stopped command left behind keep their slots, and only a later `dev` would move them on. */
   private keepBorrowing(): void {
     const containers = new Containers(this.database);
-    const isIdle: IsIdle = (holder) => !this.claim.isAttended(holder) && !containers.isLive(holder);
+    const lenders: Lenders = {
+      park: (holder) => this.claim.park(holder) && !containers.isLive(holder),
+      keepParked: (runs) => this.claim.keepParked(runs),
+    };
     this.borrower = setInterval(() => {
-      if (this.inProgress.size === 0) this.attempt(() => this.runtime.lendIdleSlots(this.runs(), isIdle));
+      if (this.inProgress.size === 0) this.attempt(() => this.runtime.lendIdleSlots(this.runs(), lenders));
     }, BORROW_MS);
   }
 

@@ -1,17 +1,16 @@
-import { awaitedClaim } from '../engine/claims';
 import { tell } from '../engine/decision';
 import type { RunId } from '../engine/launch';
-import { type PoolId, poolSize, type Waiter } from '../engine/pool';
+import { type PoolId, type PoolRecord, poolSize, slotsOf, type Waiter } from '../engine/pool';
 import { isWork } from '../spec/dag';
 import type { Services } from './commit';
 import type { Dispatcher } from './dispatcher';
 import { poolPartition, startingWith, WAITERS } from './keys';
-import type { IsIdle, Recovery } from './runtime-types';
+import type { Lenders, Recovery } from './runtime-types';
 import { readRecord, valueIn } from './stored';
 
 /**
- * A loan is a grant that the pool does not record. The borrower keeps its row in the line, which its release deletes,
- * and the idle holder keeps its slot, so the run that was left behind is later taken up exactly as it stood.
+ * The pool records a loan as one more holder, and so grants nothing else while it is over its size. The idle holder
+ * keeps its slot, so its run is later taken up exactly as it stood, and is parked until the pool has room for it again.
  */
 export function createLending(
   { ports: { store, clock }, library, settings }: Services,
@@ -39,40 +38,37 @@ export function createLending(
     } while (after !== undefined);
   }
 
-  async function isWaiting({ holder, place }: Waiter, pool: PoolId): Promise<boolean> {
-    const claim = awaitedClaim((await readRecord(store, holder.kind, holder.id))?.claims);
-    return claim?.pool.scope === pool.scope && claim.waiter.place === place;
+  async function runsInOverfull(pool: PoolId): Promise<RunId[]> {
+    const record = await readRecord(store, 'pool', pool);
+    if (!record) return [];
+    const size = await library.consult((know) =>
+      poolSize(pool, record, { know, settings, now: clock.now(), entropy: '' }),
+    );
+    return slotsOf(record.holders) > (size ?? 0) ? record.holders.map(({ holder }) => holder.id) : [];
   }
 
-  async function lend(pool: PoolId, isIdle: IsIdle): Promise<void> {
+  async function lend(pool: PoolId, runs: readonly RunId[], lenders: Lenders): Promise<void> {
     const record = await readRecord(store, 'pool', pool);
     if (!record?.hasLine) return;
-    const busy = record.holders.filter(({ holder }) => !isIdle(holder.id));
-    if (busy.length === record.holders.length) return;
-    const { size = 0, isPaused } = await library.consult((know) => ({
-      size: poolSize(pool, record, { know, settings, now: clock.now(), entropy: '' }),
-      isPaused: pool.scope === 'dagRuns' && know('dag', pool.name)?.pause !== undefined,
-    }));
-
-    let free = size - busy.reduce((sum, { slots }) => sum + slots, 0);
-    const wanting: Waiter[] = [];
+    let idle: string[] | undefined;
     for await (const waiter of lineOf(pool)) {
-      if (isIdle(waiter.holder.id) || busy.some(({ place }) => place === waiter.place)) continue;
-      // One that is in line and no longer waits has a loan already.
-      if (!(await isWaiting(waiter, pool))) free -= waiter.slots;
-      else if (waiter.manual || !isPaused) wanting.push(waiter);
-    }
-    for (const { holder, place, slots } of wanting) {
-      free -= slots;
-      if (free < 0) return;
-      await dispatcher.deliver(tell(holder.kind, holder.id, { type: 'granted', pool, place }).letter);
+      // A loan to another command's run could outlast this process, which keeps the lenders parked.
+      const { dagId, runId } = waiter.holder.id;
+      if (!runs.some((run) => run.dagId === dagId && run.runId === runId)) continue;
+      idle ??= record.holders.filter(({ holder }) => lenders.park(holder.id)).map(({ place }) => place);
+      if (idle.length === 0) return;
+      const after = await dispatcher.deliver(tell('pool', pool, { type: 'lend', waiter, idle }).letter);
+      if (!(after as PoolRecord | undefined)?.holders.some(({ place }) => place === waiter.place)) return;
     }
   }
 
   return {
-    async lendIdleSlots(runs, isIdle) {
-      const pools = (await Promise.all(runs.map(poolsOf))).flat();
-      for (const pool of new Map(pools.map((id) => [poolPartition(id), id])).values()) await lend(pool, isIdle);
+    async lendIdleSlots(runs, lenders) {
+      const used = (await Promise.all(runs.map(poolsOf))).flat();
+      const pools = [...new Map(used.map((id) => [poolPartition(id), id])).values()];
+      // First, so that a scheduler which has come meanwhile gets its runs back between two loans.
+      lenders.keepParked((await Promise.all(pools.map(runsInOverfull))).flat());
+      for (const pool of pools) await lend(pool, runs, lenders);
     },
   };
 }

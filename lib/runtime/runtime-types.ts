@@ -26,8 +26,13 @@ export interface Scheduler {
   settle(handOffAt?: Instant): Promise<void>;
 }
 
-/** Whether the holder of a slot is doing nothing with it, and has nobody to move it on. */
-export type IsIdle = (holder: RunId | AttemptId) => boolean;
+/** The holders of slots, as one who would borrow from them sees them. */
+export interface Lenders {
+  /** Whether a holder is doing nothing with its slot. If so, nobody starts its run's containers until it is let go. */
+  park(holder: RunId | AttemptId): boolean;
+  /** Lets go of every parked run but these. */
+  keepParked(runs: readonly RunId[]): void;
+}
 
 /** For a laptop, where schedulers come and go and it is known when one has gone. */
 export interface Recovery {
@@ -36,8 +41,8 @@ export interface Recovery {
    * minutes. It is harmless where none was killed.
    */
   recover(): Promise<void>;
-  /** In the pools that these runs use, lets those who wait borrow the slots of idle holders. */
-  lendIdleSlots(runs: readonly RunId[], isIdle: IsIdle): Promise<void>;
+  /** In the pools that these runs use, lets them borrow the slots of idle holders, and ends loans that are over. */
+  lendIdleSlots(runs: readonly RunId[], lenders: Lenders): Promise<void>;
 }
 
 interface Narrowable {

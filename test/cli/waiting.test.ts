@@ -92,6 +92,46 @@ test('the slots of a stopped dev are borrowed, and the next dev finds its run an
   await expect.poll(async () => (await after.api('/pools')).items, PATIENTLY).toMatchObject([{ used: 0, waiting: [] }]);
 });
 
+// A container that was never started keeps its slot and needs only a scheduler. One that was stopped gives its slot up.
+test.each([
+  ['has yet to start', ['blocker', 'hog']],
+  ['was stopped', ['hog']],
+])('a dev that starts during a loan keeps within the pool, when the lender %s', async (_lender, dagIds) => {
+  const { dev, start, started, lines, write } = project({
+    'app.ts': appSource(`
+      new (require('leeward').Pool)(stack, 'one', { orchestrator, slots: 1 });
+      dag('blocker').task('slow', { command: ${gated('blocker')} });
+      dag('hog').map('each', [1, 2], () => ({ command: ${gated('hog')}, pool: 'one' }));
+      dag('guest').task('slow', { command: ${gated('guest')}, pool: 'one' });
+      dag('free').task('note', ${note('free')});`),
+  });
+  const before = await dev('--parallelism', '1');
+  let hog = '';
+  for (const dagId of dagIds) {
+    hog = await before.trigger(dagId);
+    await started(dagIds[0] ?? '');
+  }
+  await expect
+    .poll(async () => (await before.api('/pools')).items, PATIENTLY)
+    .toMatchObject([{ used: 1, waiting: [{}] }]);
+  before.child.kill('SIGINT');
+  await before.done;
+  const earlier = lines('hog.started');
+  const guest = start('run', 'guest');
+  await started('guest');
+
+  const after = await dev();
+  // It was triggered later, so by its end dev has been through all that it found.
+  await after.reaches(await after.trigger('free'), 'success');
+  expect(lines('hog.started')).toEqual(earlier);
+
+  write({ 'guest.go': '', 'hog.go': '' });
+  expect(await guest.done).toMatchObject({ status: 0 });
+  await after.reaches(hog, earlier.length > 0 ? 'failed' : 'success');
+  expect(lines('hog.started')).toHaveLength(2);
+  await expect.poll(async () => (await after.api('/pools')).items, PATIENTLY).toMatchObject([{ used: 0, waiting: [] }]);
+});
+
 const ASKING = appSource(`
   const d = dag('ask');
   const form = z.object({ percent: z.number() });
