@@ -4,7 +4,7 @@ import { ContainerImage } from 'aws-cdk-lib/aws-ecs';
 import { SqsQueue } from 'aws-cdk-lib/aws-events-targets';
 import { Queue, QueueEncryption } from 'aws-cdk-lib/aws-sqs';
 import * as z from 'zod';
-import { SMOKE, type SmokeOutputs } from '../lib/spec/smoke';
+import { SMOKE, type SmokeOutputs, smokeStackName } from '../lib/spec/smoke';
 import { Container } from './container';
 import { Dag } from './dag/dag';
 import { file } from './dag/functions';
@@ -15,7 +15,7 @@ import { Orchestrator } from './orchestrator';
 
 const app = new App();
 const installation = String(app.node.getContext(SMOKE.context));
-const stack = new Stack(app, `Leeward-smoke-${installation}`, { description: "Leeward's smoke test. Safe to delete." });
+const stack = new Stack(app, smokeStackName(installation), { description: "Leeward's smoke test. Safe to delete." });
 const orchestrator = Orchestrator.fromName(stack, 'Leeward', installation);
 // A public image, so that the test needs no Docker.
 const container = new Container(stack, 'Shell', {
@@ -50,9 +50,6 @@ const queue = new Queue(stack, 'Events', { encryption: QueueEncryption.SQS_MANAG
 probes.onEvent('Events', { target: new SqsQueue(queue) });
 tick.onSuccess('Events', { target: new SqsQueue(queue) });
 
-const outputs: SmokeOutputs = {
-  Region: stack.region,
-  QueueUrl: queue.queueUrl,
-};
+const outputs: SmokeOutputs = { QueueUrl: queue.queueUrl };
 for (const [name, value] of Object.entries(outputs)) new CfnOutput(stack, name, { value });
 app.synth();

@@ -29,6 +29,7 @@ export interface Finding {
 
 /** The scheduler asks ECS after three minutes, so an ending that is known sooner came as an event. */
 const EVENTS_WITHIN = 3 * MINUTE;
+const FROM_ECS = ['exited', 'failed_to_start', 'image_pull'];
 const PROBES = ['file', 'exit', 'timeout', `timer_${SMOKE.timers}`];
 
 const runEvents = (heard: readonly Heard[], dagId: string) =>
@@ -65,7 +66,8 @@ export function judge(heard: readonly Heard[]): Finding[] {
   const succeeded = ({ state }: Heard) => state === 'success';
   const runs = runEvents(heard, SMOKE.probesDag);
   const runCount = new Set(runs.map(({ runId }) => runId)).size;
-  const firstExit = heard.find(({ cause }) => cause === 'exited');
+  // A task with a timeout is asked after sooner, so it proves nothing about events.
+  const firstExit = heard.find(({ instance, cause = '' }) => instance !== 'timeout' && FROM_ECS.includes(cause));
 
   return [
     finding(
@@ -94,7 +96,7 @@ export function judge(heard: readonly Heard[]): Finding[] {
     }),
     finding(
       'The failure is published, with its cause',
-      runs.some(({ state, summary }) => state === 'failed' && /'(exit|timeout)' failed/.test(summary)),
+      runs.some(({ state, summary }) => state === 'failed' && /'\w+' failed/.test(summary)),
       runs.at(-1)?.summary ?? 'No event came.',
     ),
   ];

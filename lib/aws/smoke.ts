@@ -3,11 +3,11 @@ import { mkdtemp, readFile, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { EventBridgeClient, PutEventsCommand } from '@aws-sdk/client-eventbridge';
-import { DeleteMessageCommand, ReceiveMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
+import { DeleteMessageCommand, ReceiveMessageCommand, SQSClient, type SQSClientConfig } from '@aws-sdk/client-sqs';
 import { systemClock as clock } from '../runtime/system-clock';
-import { SMOKE, type SmokeOutputs } from '../spec/smoke';
+import { SMOKE, type SmokeOutputs, smokeStackName } from '../spec/smoke';
 import { MINUTE, SECOND } from '../spec/time';
-import { type ClientConfig, withTimeout } from './client-config';
+import { withTimeout } from './client-config';
 import { type Finding, type Heard, hasStarted, isComplete, judge, smokeEvent } from './smoke-checks';
 
 export interface SmokeOptions {
@@ -19,8 +19,7 @@ export interface SmokeOptions {
   say(progress: string): void;
   /** Ends the waiting early. The stack is still destroyed. */
   readonly signal?: AbortSignal;
-  readonly fetch?: typeof fetch;
-  readonly config?: ClientConfig;
+  readonly access: Pick<SQSClientConfig, 'region' | 'credentials'>;
 }
 
 const PATIENCE = 12 * MINUTE;
@@ -48,23 +47,33 @@ export async function smokeTest(options: SmokeOptions): Promise<Finding[]> {
     );
     if (deployed) {
       say('Running them, which takes a few minutes.');
-      const [outputs] = Object.values<SmokeOutputs>(JSON.parse(await readFile(outputsFile, 'utf8')));
-      if (!outputs) throw new Error('cdk deploy wrote no outputs.');
-      const heard = await runProbes(outputs, options);
+      const heard = await runProbes(outputsFile, options);
       findings.push(...judge(heard));
-      await step('The console loads, and the API refuses a stranger', () => visit(heard[0]?.url, options.fetch));
+      await step('The console loads, and the API refuses a stranger', () => visit(heard[0]?.url));
     }
+  } catch (error) {
+    // Checks that were cut short say nothing of the installation, so they are not judged.
+    findings.push({ check: 'The probes run to their end', problem: messageOf(error) });
   } finally {
     // Also after a failed deploy, which can leave a stack that blocks the next.
     say('Destroying the stack.');
-    await step('The stack is deleted', () => cdk('destroy', ...app, '--output', assembly, '--force'));
+    await step('The stack is deleted', () =>
+      cdk('destroy', ...app, '--output', assembly, '--force').catch((error: unknown) => {
+        throw new Error(
+          `${messageOf(error)} Delete ${smokeStackName(installation)} in CloudFormation, or its schedule runs on.`,
+        );
+      }),
+    );
     await rm(folder, { recursive: true, force: true });
   }
   return findings;
 }
 
-async function runProbes({ Region: region, QueueUrl }: SmokeOutputs, options: SmokeOptions): Promise<Heard[]> {
-  const config = { ...withTimeout(10_000, options.config), region };
+async function runProbes(outputsFile: string, options: SmokeOptions): Promise<Heard[]> {
+  const [outputs] = Object.values<SmokeOutputs>(JSON.parse(await readFile(outputsFile, 'utf8')));
+  if (!outputs) throw new Error('cdk deploy wrote no outputs.');
+  const { QueueUrl } = outputs;
+  const config = { ...withTimeout(10_000), ...options.access };
   const sqs = new SQSClient({ ...config, useQueueUrlAsEndpoint: false });
   const bus = new EventBridgeClient(config);
   const nonce = clock.entropy();
@@ -76,7 +85,8 @@ async function runProbes({ Region: region, QueueUrl }: SmokeOutputs, options: Sm
   const heard: Heard[] = [];
   const giveUpAt = clock.now() + PATIENCE;
   let sentAt = -Infinity;
-  while (!isComplete(heard) && clock.now() < giveUpAt && !options.signal?.aborted) {
+  while (!isComplete(heard) && clock.now() < giveUpAt) {
+    if (options.signal?.aborted) throw new Error('The test was interrupted.');
     if (!hasStarted(heard) && clock.now() - sentAt > RESEND_AFTER) {
       const { FailedEntryCount } = await bus.send(new PutEventsCommand({ Entries: [entry, entry] }));
       if (!FailedEntryCount) sentAt = clock.now();
@@ -93,14 +103,14 @@ async function runProbes({ Region: region, QueueUrl }: SmokeOutputs, options: Sm
   return heard;
 }
 
-async function visit(link: string | undefined, get = fetch): Promise<void> {
+async function visit(link: string | undefined): Promise<void> {
   if (link === undefined) throw new Error("No event gave the console's address.");
   for (const [url, expected] of [
     [link, 200],
     [new URL('/api/v1/sign-in', link).href, 200],
     [new URL('/api/v1/dags', link).href, 401],
   ] as const) {
-    const { status } = await get(url, { signal: AbortSignal.timeout(30_000) });
+    const { status } = await fetch(url, { signal: AbortSignal.timeout(30_000) });
     if (status !== expected) throw new Error(`${url} answered ${status}, and should answer ${expected}.`);
   }
 }

@@ -16,8 +16,8 @@ export interface Deployment {
 /** The SDK would warn that a profile wins over keys in the environment, which is what --profile is for. */
 const SILENT = { debug() {}, info() {}, warn() {}, error() {} };
 
-/** Finds an installation's API by its name, and signs each request to it. */
-export async function reachDeployment({ installation, profile, role, ...given }: Deployment): Promise<Client> {
+/** Finds an installation by its name, or says what is wrong with the name, the Region or the credentials. */
+export async function locate({ installation, profile, ...given }: Deployment) {
   // The SDK is bundled, so its notice about its own later releases is nothing that a user can act on.
   process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
   const ssm = new SSMClient({ ...withTimeout(10_000), profile, region: given.region, logger: SILENT });
@@ -31,7 +31,14 @@ export async function reachDeployment({ installation, profile, role, ...given }:
   });
 
   const origin = await findOrigin(ssm, installation, region).finally(() => ssm.destroy());
-  const signer = new SignatureV4({ service: 'execute-api', region, credentials, sha256 });
+  return { origin, region, credentials, sha256 };
+}
+
+/** Reaches an installation's API, and signs each request to it. */
+export async function reachDeployment(deployment: Deployment): Promise<Client> {
+  const { installation, role } = deployment;
+  const { origin, ...signing } = await locate(deployment);
+  const signer = new SignatureV4({ service: 'execute-api', ...signing });
   const actingAs = (iamRole: string) => createClient({ origin, iamRole, fetch: (request) => send(request, signer) });
   if (role !== undefined) return actingAs(role);
 

@@ -6,8 +6,10 @@ export const SMOKE = {
   source: 'leeward.smoke',
   probesDag: 'leeward_smoke.probes',
   tickDag: 'leeward_smoke.tick',
-  /** More than the sixteen or so after which Lambda would cut a chain of invocations. */
+  /** More than the sweep alone, at one a minute, could finish before the test gives up. */
   timers: 20,
 } as const;
 
-export type SmokeOutputs = Readonly<Record<'Region' | 'QueueUrl', string>>;
+export const smokeStackName = (installation: string): string => `Leeward-smoke-${installation}`;
+
+export type SmokeOutputs = Readonly<Record<'QueueUrl', string>>;

@@ -5,14 +5,12 @@ import { EventBridgeClient, PutEventsCommand } from '@aws-sdk/client-eventbridge
 import { CreateSecretCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { SendMessageCommand } from '@aws-sdk/client-sqs';
 import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from 'vitest';
-import { smokeTest } from '../../lib/aws/smoke';
 import { type Client, createClient } from '../../lib/client';
 import type { Manifest } from '../../lib/spec/manifest';
 import { CloudFormation } from './rehearsal/cloudformation';
 import { arnOf, type Need } from './rehearsal/needs';
 import { ORIGIN, observing, PATIENCE, sha256, statesOf } from './rehearsal/observing';
 import { Rehearsal } from './rehearsal/rehearsal';
-import { ROOT } from './support/tools';
 
 const SECRET = `made-up-${randomUUID()}`;
 
@@ -299,30 +297,6 @@ describe('a second app', () => {
     expect(JSON.stringify(deleted)).toMatch(/attempt\/greet_staging.*runs\/quick/);
   });
 });
-
-test('the smoke test passes, and leaves no DAG behind', async () => {
-  const cloudFormation = new CloudFormation(aws);
-  let running = true;
-  const minutes = vi.waitUntil(() => nextMinute().then(() => !running), { timeout: 240_000, interval: 3_000 });
-  const findings = await smokeTest({
-    installation: 'default',
-    appFile: join(ROOT, 'dist/smoke.js'),
-    async cdk(...args) {
-      // moto deletes a custom resource without a word to its function.
-      if (args[0] === 'destroy') await cloudFormation.delete(cloudFormation.propertiesOf('Leeward-smoke-default'));
-      await aws.cdk(...args);
-    },
-    say: () => {},
-    fetch: (await aws.signIn('default', [])).fetch,
-    config: { endpoint: aws.moto.url },
-  }).finally(() => {
-    running = false;
-  });
-  await minutes;
-  expect(findings.filter(({ problem }) => problem !== undefined)).toEqual([]);
-  expect(findings).toHaveLength(12);
-  expect((await api.dags({ search: 'leeward_smoke' })).items).toEqual([]);
-}, 300_000);
 
 describe('over the whole rehearsal', () => {
   let needs: Need[];

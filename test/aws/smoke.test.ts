@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { smokeTest } from '../../lib/aws/smoke';
 import { type Heard, isComplete, judge } from '../../lib/aws/smoke-checks';
 
-// The rehearsal shows the smoke test passing. These show that it can fail.
+// The rehearsal runs the command itself. These show that each check can fail alone.
 
 const base = { dagId: 'leeward_smoke.probes', runId: 'r', summary: '', url: '', at: 0 };
 const run = (fields: Partial<Heard>): Heard => ({ ...base, type: 'Run State Change', ...fields });
@@ -29,7 +29,12 @@ test.each<[Record<string, Heard | undefined>, string[]]>([
   [{ second: run({ runId: 'another', state: 'running' }) }, ['An event, sent twice']],
   [{ tick: undefined }, ['A schedule']],
   [{ timers: undefined }, ['A chain']],
-  [{ exit: task('exit', { state: 'failed', cause: 'image_pull' }) }, ['Fargate runs', "ECS's events"]],
+  [{ exit: task('exit', { state: 'failed', cause: 'image_pull' }) }, ['Fargate runs']],
+  [{ exit: task('exit', { state: 'failed', cause: 'quota' }) }, ['Fargate runs', "ECS's events"]],
+  [
+    { exit: undefined, timeout: task('timeout', { state: 'failed', cause: 'image_pull' }) },
+    ['Fargate runs', "ECS's events", 'A timeout'],
+  ],
   [{ exit: { ...HEALTHY.exit, at: 200_000 } }, ["ECS's events"]],
   [{ file: task('file', { state: 'failed' }), intact: undefined }, ['An output', 'A 50 KB value']],
   [{ timeout: task('timeout') }, ['A timeout']],
@@ -50,6 +55,7 @@ test('a deploy that fails is reported, and its stack is destroyed', async () => 
     installation: 'absent',
     appFile: 'smoke.js',
     say: () => {},
+    access: {},
     async cdk(command) {
       if (command === 'deploy') throw new Error('No such parameter');
     },

@@ -7,6 +7,7 @@ import { builtFile } from '../../local/package-files';
 import { Refusal } from '../../spec/errors';
 import { EXIT } from '../exit-codes';
 import { onInterrupt } from '../interrupts';
+import { installationOf, type ReachOptions } from '../reach';
 import { Terminal } from '../terminal';
 
 export function addSmoke(program: Command): void {
@@ -17,14 +18,19 @@ export function addSmoke(program: Command): void {
       'Deploys a small stack beside an installation, runs four short Fargate tasks, and destroys it. ' +
         'Its run fails on purpose, so alerts for the whole installation fire once. Exits 0 if every check holds.',
     )
-    .option('--installation <name>', "the installation's name", 'default')
+    .option('--installation <name>', 'the installation\'s name (default: $LEEWARD_INSTALLATION, or "default")')
     .option('--profile <name>', 'the AWS profile to use')
+    .option('--region <region>', "the installation's region (default: the profile's)")
     .action(smoke);
 }
 
-async function smoke({ installation, profile }: { installation: string; profile?: string }): Promise<void> {
+async function smoke(options: Pick<ReachOptions, 'installation' | 'profile' | 'region'>): Promise<void> {
   const cdkFile = findCdk();
-  if (profile !== undefined) process.env.AWS_PROFILE = profile;
+  const installation = installationOf(options) ?? 'default';
+  const { locate } = await import('../reach-deployment');
+  const { region, credentials } = await locate({ ...options, installation });
+  // The CDK prefers keys in the environment to AWS_PROFILE, and could deploy to another account.
+  const profile = options.profile === undefined ? [] : ['--profile', options.profile];
   const [progress, results] = [new Terminal(process.stderr), new Terminal(process.stdout)];
   const interrupted = new AbortController();
   const stopListening = onInterrupt((count) => (count === 1 ? interrupted.abort() : process.exit(EXIT.failure)));
@@ -33,9 +39,13 @@ async function smoke({ installation, profile }: { installation: string; profile?
     installation,
     appFile: builtFile('smoke.js'),
     signal: interrupted.signal,
+    access: { region, credentials },
     say: (text) => progress.say(['bold', text]),
     async cdk(...args) {
-      const child = spawn(process.execPath, [cdkFile, ...args], { stdio: ['inherit', process.stderr, 'inherit'] });
+      const child = spawn(process.execPath, [cdkFile, ...args, ...profile], {
+        env: { ...process.env, AWS_REGION: region },
+        stdio: ['inherit', process.stderr, 'inherit'],
+      });
       const [code] = await once(child, 'close');
       if (code !== 0) throw new Error(`cdk ${args[0]} failed. Its output, above, says why.`);
     },

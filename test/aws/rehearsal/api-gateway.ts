@@ -1,3 +1,4 @@
+import { createServer, type Server } from 'node:http';
 import { gunzipSync } from 'node:zlib';
 import type { APIGatewayProxyStructuredResultV2 } from 'aws-lambda';
 import type { Moto } from './moto';
@@ -22,4 +23,14 @@ export function apiGateway(moto: Moto, functionArn: string): typeof fetch {
     const body = headers.get('content-encoding') === 'gzip' ? gunzipSync(bytes) : bytes;
     return new Response(body.length > 0 ? body : null, { status: reply.statusCode, headers });
   };
+}
+
+/** Serves pages through such a `fetch`, for a program that opens connections of its own. */
+export function pageServer(reach: () => Promise<typeof fetch>): Server {
+  return createServer((request, response) => {
+    reach()
+      .then((get) => get(`http://${request.headers.host}${request.url}`))
+      .then(async (reply) => response.writeHead(reply.status).end(await reply.text()))
+      .catch((error) => response.writeHead(502).end(String(error)));
+  });
 }

@@ -42,6 +42,14 @@ export class CloudFormation {
     return this.send(properties, { RequestType: 'Delete', PhysicalResourceId: properties.Source });
   }
 
+  /** Deletes the resource that a request created, as the deletion of its stack does. */
+  async deleteCreatedBy(requestId: string): Promise<void> {
+    const event = this.aws.lambdas.resourceEvents.find(({ RequestId }) => RequestId === requestId);
+    if (event?.ResourceType !== 'Custom::LeewardDags') throw new Error(`Cannot delete a ${event?.ResourceType}.`);
+    const reply = await this.delete(event.ResourceProperties as unknown as Properties);
+    if (reply.Status !== 'SUCCESS') throw new Error(reply.Reason);
+  }
+
   private async send(properties: Properties, request: object): Promise<Reply> {
     const { gateway, moto } = this.aws;
     const RequestId = randomUUID();
@@ -59,6 +67,7 @@ export class CloudFormation {
     });
     const [reply, another] = replies;
     if (!reply || another) throw new Error(`CloudFormation had ${replies.length} replies, and expects one.`);
+    if (Buffer.byteLength(JSON.stringify(reply)) > 4096) throw new Error('Response object is too long.');
     return reply;
   }
 }

@@ -14,6 +14,8 @@ const loading = import(pathToFileURL(join(directory, `${file}.mjs`)).href);
 process.on('disconnect', () => process.exit());
 process.on('message', async (invocation) => {
   clockOffsetMs = invocation.clockOffsetMs;
+  // The SDK copies this into every call that it makes.
+  process.env._X_AMZN_TRACE_ID = invocation.traceHeader;
   const deadline = realNow() + invocation.timeoutMs;
   if (invocation.wantsLog) print('START RequestId: 1\n');
   try {

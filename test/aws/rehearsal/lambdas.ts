@@ -2,6 +2,10 @@ import { type ChildProcess, fork } from 'node:child_process';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import type { ResourceEvent } from '../../../lib/aws/custom-resource';
+import { LoopDetection } from '../stand-in/loop-detection';
+
+const MAX_REPLY_BYTES = 6 * 1024 * 1024;
+const MAX_ENVIRONMENT_BYTES = 4 * 1024;
 
 /** A call to a function, with the code and settings that were deployed for it. */
 export interface Invocation {
@@ -11,6 +15,9 @@ export interface Invocation {
   readonly handler: string;
   readonly environment: Readonly<Record<string, string>>;
   readonly timeoutMs: number;
+  /** As the template gave it. */
+  readonly recursiveLoop?: string | null;
+  readonly traceHeader?: string;
   readonly event: unknown;
   readonly clientContext?: object;
   readonly wantsLog?: boolean;
@@ -21,6 +28,8 @@ export interface Outcome {
   readonly result?: unknown;
   readonly log?: string;
 }
+
+const bytesOf = (value: unknown) => Buffer.byteLength(JSON.stringify(value ?? null));
 
 /** What a process prints from now until its call has ended. */
 function logOfCall({ stdout }: ChildProcess): Promise<string> {
@@ -46,6 +55,7 @@ export class Lambdas {
   readonly resourceEvents: ResourceEvent[] = [];
   /** How many invocations are in progress. */
   busy = 0;
+  readonly loops = new LoopDetection();
   private readonly idle = new Map<string, ChildProcess[]>();
   private readonly children: ChildProcess[] = [];
 
@@ -56,16 +66,22 @@ export class Lambdas {
 
   async invoke(invocation: Invocation, clockOffsetMs: number): Promise<Outcome> {
     if ('RequestType' in Object(invocation.event)) this.resourceEvents.push(invocation.event as ResourceEvent);
+    const { name, recursiveLoop, environment } = invocation;
+    if (bytesOf(environment) > MAX_ENVIRONMENT_BYTES) throw new Error(`Lambda would refuse ${name}'s environment.`);
+    const traceHeader = this.loops.admit(name, recursiveLoop, invocation.traceHeader);
+    if (traceHeader === undefined) return { failed: true, result: { errorType: 'RecursiveInvocationException' } };
     this.busy += 1;
     try {
-      return await this.run(invocation, clockOffsetMs);
+      const outcome = await this.run({ ...invocation, traceHeader }, clockOffsetMs);
+      if (bytesOf(outcome.result) <= MAX_REPLY_BYTES) return outcome;
+      return { ...outcome, failed: true, result: { errorType: 'Function.ResponseSizeTooLarge' } };
     } finally {
       this.busy -= 1;
     }
   }
 
   private run(invocation: Invocation, clockOffsetMs: number): Promise<Outcome> {
-    const { name, event, timeoutMs, clientContext, wantsLog } = invocation;
+    const { name, event, timeoutMs, clientContext, wantsLog, traceHeader } = invocation;
     const child = this.idle.get(name)?.pop() ?? this.coldStart(invocation);
     const log = wantsLog ? logOfCall(child) : undefined;
     return new Promise((done) => {
@@ -83,7 +99,7 @@ export class Lambdas {
         this.idle.set(name, [...(this.idle.get(name) ?? []), child.off('close', died)]);
         void resolve(outcome);
       });
-      child.send({ event, timeoutMs, clockOffsetMs, clientContext, wantsLog });
+      child.send({ event, timeoutMs, clockOffsetMs, clientContext, wantsLog, traceHeader });
     });
   }
 
@@ -96,7 +112,7 @@ export class Lambdas {
       execPath: this.node,
       execArgv: [],
       cwd: invocation.directory,
-      env: this.environmentFor(invocation),
+      env: { ...this.environmentFor(invocation), AWS_LAMBDA_FUNCTION_NAME: invocation.name },
       silent: true,
     });
     for (const input of [child.stdout, child.stderr]) {

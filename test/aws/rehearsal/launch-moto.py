@@ -13,6 +13,7 @@ import zipfile
 PORT, HARNESS, FOLDER = sys.argv[1:]
 os.environ["MOTO_PORT"] = PORT
 
+import flask
 import moto.server
 import moto.settings
 from moto.awslambda.models import LambdaBackend, LambdaFunction, LambdaVersion, Permission, lambda_backends
@@ -24,7 +25,7 @@ from moto.ecs.models import TaskDefinition
 from moto.events.models import Rule
 from moto.iam.models import InlinePolicy, ManagedPolicy
 from moto.logs.models import LogGroup
-from moto.sqs.models import sqs_backends
+from moto.sqs.models import Message, sqs_backends
 
 moto.settings.moto_server_host = lambda: "http://127.0.0.1"
 direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -49,6 +50,7 @@ def invoke_in_harness(self, event=None, **options):
         "handler": self.handler,
         "environment": self.environment_vars,
         "timeoutMs": int(self.timeout) * 1000,
+        "recursiveLoop": getattr(self, "recursive_loop", None),
         "event": json.loads(event) if isinstance(event, str) else event,
         **options,
     }
@@ -58,8 +60,9 @@ def invoke_in_harness(self, event=None, **options):
 
 def invoke_as_documented(self, body, headers, reply_headers):
     """moto runs an event before it answers, and passes on no client context."""
+    trace = {"traceHeader": headers.get("x-amzn-trace-id", "")}
     if headers.get("x-amz-invocation-type") == "Event":
-        threading.Thread(target=invoke_in_harness, args=[self, body], daemon=True).start()
+        threading.Thread(target=invoke_in_harness, args=[self, body], kwargs=trace, daemon=True).start()
         return ""
     context = headers.get("x-amz-client-context")
     result, failed, log = invoke_in_harness(
@@ -67,11 +70,45 @@ def invoke_as_documented(self, body, headers, reply_headers):
         body or {},
         clientContext=context and json.loads(base64.b64decode(context)),
         wantsLog=headers.get("x-amz-log-type") == "Tail",
+        **trace,
     )
     if failed:
         reply_headers["x-amz-function-error"] = "Unhandled"
     reply_headers["x-amz-log-result"] = base64.b64encode(log.encode()[-4096:]).decode()
     return result.encode()
+
+
+def keep_loop_setting(create):
+    """moto drops it, and the harness detects loops as Lambda does."""
+
+    def create_function(cls, name, resource, *args, **kwargs):
+        function = create(name, resource, *args, **kwargs)
+        function.recursive_loop = resource["Properties"].get("RecursiveLoop")
+        return function
+
+    return classmethod(create_function)
+
+
+def carry_trace(initialise):
+    """SQS keeps the trace header of the call that sent a message."""
+
+    def initialise_message(self, *args, **kwargs):
+        initialise(self, *args, **kwargs)
+        header = flask.has_request_context() and flask.request.headers.get("x-amzn-trace-id")
+        if header:
+            self.system_attributes = {"AWSTraceHeader": {"StringValue": header}, **self.system_attributes}
+
+    return initialise_message
+
+
+def announce_resources(create):
+    """The harness must know a stack's task definitions and queues by the time that its deploy ends."""
+
+    def create_resources(stack):
+        create(stack)
+        ask_harness("created", {})
+
+    return create_resources
 
 
 def ignoring_lists(get_param):
@@ -181,12 +218,17 @@ def with_id_only(resource_type, physical_id, **attributes):
 
 LambdaFunction._invoke_lambda = invoke_in_harness
 LambdaFunction.invoke = invoke_as_documented
+LambdaFunction.create_from_cloudformation_json = keep_loop_setting(LambdaFunction.create_from_cloudformation_json)
+Message.__init__ = carry_trace(Message.__init__)
 LambdaResponse._get_param = ignoring_lists(LambdaResponse._get_param)
 LambdaVersion.create_from_cloudformation_json = classmethod(publish_version)
 Permission.create_from_cloudformation_json = show_permission(Permission.create_from_cloudformation_json)
 LambdaBackend.create_event_source_mapping = leave_polling_to_harness(LambdaBackend.create_event_source_mapping)
 TaskDefinition.create_from_cloudformation_json = keep_roles(TaskDefinition.create_from_cloudformation_json)
 CustomModel.create_from_cloudformation_json = wait_for_reply(CustomModel.create_from_cloudformation_json)
+# moto would delete a custom resource without a word to its function.
+CustomModel.delete = lambda resource, *_: ask_harness("delete", resource.request_id)
+Stack.create_resources = announce_resources(Stack.create_resources)
 # Creation now waits for each reply itself. This would start making the stack's resources a second time.
 Stack.verify_readiness = lambda self: None
 Rule.send_to_targets = deliver_in_harness

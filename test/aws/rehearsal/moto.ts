@@ -7,7 +7,7 @@ import { OFFLINE } from '../../support/offline';
 import { listen } from '../support/listen';
 
 const TARGETS = { ecs: 'AmazonEC2ContainerServiceV20141113', events: 'AWSEvents' };
-const VERSIONS = { ec2: '2016-11-15' };
+const VERSIONS = { ec2: '2016-11-15', cloudformation: '2010-05-15' };
 
 export async function freePort(): Promise<number> {
   const server = createServer();
@@ -60,11 +60,12 @@ export class Moto {
   }
 
   /** Throws if the function does. */
-  async invoke<T>(functionArn: string, event: unknown): Promise<T> {
+  async invoke<T>(functionArn: string, event: unknown, traceHeader = ''): Promise<T> {
     const reply = await this.send(
       'lambda',
       `/2015-03-31/functions/${functionArn.split(':').at(-1)}/invocations`,
       event,
+      { 'x-amzn-trace-id': traceHeader },
     );
     if (reply.headers.has('x-amz-function-error')) throw new Error(`${functionArn} failed: ${await reply.text()}`);
     return reply.json() as Promise<T>;

@@ -12,6 +12,7 @@ import { LogsModel } from '../stand-in/logs-model';
 import { ProcessHost } from '../stand-in/process-host';
 import { build, node24, pythonTool, ROOT, run } from '../support/tools';
 import { apiGateway } from './api-gateway';
+import { CloudFormation } from './cloudformation';
 import { Deliveries } from './deliveries';
 import { Gateway } from './gateway';
 import { Images, STAND_IN_PROGRAMS } from './images';
@@ -54,6 +55,8 @@ export class Rehearsal {
   readonly troubles: unknown[] = [];
   /** While true, task events are lost on their way to EventBridge. */
   losesEvents = false;
+  /** Where events link to, in place of the address in the template. Set it before the deploy. */
+  consoleUrl?: string;
 
   private clockOffsetMs = 0;
   private issuer?: Issuer;
@@ -73,8 +76,9 @@ export class Rehearsal {
     this.lambdas = new Lambdas(node, ({ environment, role }) => ({
       ...environment,
       ...this.gateway.environmentOf(role),
-      // The one departure from the template: the user pool's keys are served on loopback.
+      // A departure from the template: the user pool's keys are served on loopback.
       ...(environment.LEEWARD_OIDC_ISSUER && { LEEWARD_OIDC_ISSUER: this.issuer?.url }),
+      ...(environment.LEEWARD_CONSOLE_URL && this.consoleUrl && { LEEWARD_CONSOLE_URL: this.consoleUrl }),
     }));
     this.host = new ProcessHost(this, {
       scratch: join(this.scratch, 'volumes'),
@@ -178,25 +182,30 @@ export class Rehearsal {
     this.gateway.routes.set('/harness/deliver', (body) =>
       this.deliveries.deliver(JSON.parse(body)).catch((error) => void this.troubles.push(error)),
     );
+    this.gateway.routes.set('/harness/created', () => this.adoptResources());
+    this.gateway.routes.set('/harness/delete', (body) => new CloudFormation(this).deleteCreatedBy(JSON.parse(body)));
     await this.moto.start(python, this.gateway.url, this.scratch);
     await this.cdk('bootstrap', 'aws://123456789012/us-east-1', '--app', '');
   }
 
-  /** Runs the CDK's own command against moto. */
-  async cdk(...args: string[]): Promise<void> {
-    await run(join(ROOT, 'node_modules/.bin/cdk'), ['--no-notices', ...args], {
+  /** With these variables, the CDK's command and an SDK reach this account. */
+  get environment(): Record<string, string> {
+    return {
       ...OFFLINE,
       AWS_ENDPOINT_URL: this.moto.url,
       AWS_ENDPOINT_URL_S3_FOR_CLOUDFORMATION: `http://localhost:${this.moto.port}`,
       CDK_HOME: join(this.scratch, 'cdk-home'),
       CDK_DOCKER: join(STAND_IN_PROGRAMS, 'docker'),
       DOCKER_CALLS: join(this.scratch, 'docker-calls'),
-    }).catch((error) => {
+    };
+  }
+
+  private async cdk(...args: string[]): Promise<void> {
+    await run(join(ROOT, 'node_modules/.bin/cdk'), ['--no-notices', ...args], this.environment).catch((error) => {
       // When moto crashes the CDK tries again, and reports only what followed from that.
       const log = readFileSync(join(this.scratch, 'moto.log'), 'utf8');
       throw new Error(`${error.message}\n${/^Traceback[\s\S]*?^\w+(\.\w+)*: .*/m.exec(log)?.[0].slice(-2_000) ?? ''}`);
     });
-    if (args[0] === 'deploy') await this.adoptResources();
   }
 
   /** Tells the stand-in what CloudFormation made in moto, and starts polling any new queue. */
