@@ -67,7 +67,7 @@ export class Referee {
     this.images.set(run, revision);
   }
 
-  onWrite(row: Record<string, AttributeValue> | undefined, alive: ReadonlySet<Container>): void {
+  onWrite(row: Record<string, AttributeValue> | undefined, alive: ReadonlySet<Execution>): void {
     if (!row?.pk?.S?.startsWith('runs/')) return;
     const run = storedIn<'run'>(toItem(row)).record as RunRecord;
     const name = `${run.id.dagId} ${run.id.runId}`;

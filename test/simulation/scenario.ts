@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
-import { Stack } from 'aws-cdk-lib';
+import { Duration, Stack } from 'aws-cdk-lib';
 import { Function as Lambda } from 'aws-cdk-lib/aws-lambda';
 import { Dag, Pool, type RunOptions, TaskFunction } from 'leeward';
-import { DagTest } from 'leeward/testing';
+import { DagTest, type Stub } from 'leeward/testing';
 import { FAULT_ALLOWANCE } from '../../lib/engine/attempt/ending';
 import type { AttemptRecord } from '../../lib/engine/attempt/record';
 import type { RunId } from '../../lib/engine/launch';
@@ -14,8 +14,9 @@ import { compileDags } from '../../lib/testing/compile';
 import { TESTER } from '../../lib/testing/test-run';
 import { type Props, workshop } from '../support/dags';
 import { bindingFor, Cloud, START } from './cloud';
+import type { Execution } from './fargate';
 import { functionBindingFor } from './lambda';
-import { type Behaviour, randomDag, seeded, stubOf } from './random-dag';
+import { type Behaviour, type Chance, randomDag, seeded, stubOf } from './random-dag';
 import { Referee } from './referee';
 import { randomWeather } from './weather';
 
@@ -105,8 +106,10 @@ export async function simulate(seed: number): Promise<string[]> {
     chance,
     weather,
     settings: { maxActiveRuns, maxActiveFunctions },
-    behave: ({ attempt, command }) =>
-      (behaviours.get(attempt.dagId) as Behaviour)({ instance: attempt.instance, command }),
+    behave: ({ attempt, command }) => ({
+      ...(behaviours.get(attempt.dagId) as Behaviour)({ instance: attempt.instance, command }),
+      ...interrupt(attempt),
+    }),
     onLaunch: (execution) => referee.onLaunch(execution, cloud.alive),
     onWrite: (row) => referee.onWrite(row, cloud.fargate.alive),
   });
@@ -135,6 +138,23 @@ export async function simulate(seed: number): Promise<string[]> {
   };
   const rest = () => cloud.runUntil(cloud.clock.now() + 5 * DAY, () => actions > 0);
 
+  const repaired = new Map<string, RunId>();
+  const repair = (run: RunId, command: (runtime: Runtime) => Promise<unknown>, afterMs: number) => {
+    repaired.set(run.runId, run);
+    at(cloud.clock.now() + afterMs, () => cloud.request(command));
+  };
+  // A repair at a random time seldom finds its task running, so these are aimed at one that has just begun.
+  const aim = seeded(`aim ${seed}`);
+  let interruptions = aim.pick([0, 0, 1, 2, 3]);
+  function interrupt({ dagId, runId, instance }: Execution['attempt']): Stub | undefined {
+    if (dagId !== 'main' || interruptions === 0 || aim.oneIn(3)) return undefined;
+    const run = { dagId, runId };
+    const command = randomRepair(aim, run, splitInstanceId(instance).task, `interruption ${interruptions--}`);
+    repair(run, command, aim.below(20 * SECOND));
+    // Some end by themselves as the stop arrives.
+    return { takes: Duration.seconds(aim.pick([20, 300, 300])) };
+  }
+
   at(START, deploy(1));
   if (chance.oneIn(2)) at(sometime(), deploy(2));
   const backfills = chance.oneIn(6);
@@ -156,7 +176,6 @@ export async function simulate(seed: number): Promise<string[]> {
     });
   }
 
-  let repaired: RunId | undefined;
   const triggers = slots === 0 || chance.oneIn(3) ? 1 : 0;
   if (triggers > 0) {
     const taskIds = manifest.dags[0]?.tasks.map(({ id }) => id) ?? [];
@@ -164,25 +183,17 @@ export async function simulate(seed: number): Promise<string[]> {
       const { runId } = await cloud.request((runtime) => runtime.trigger('main', { idempotencyKey: 'once' }, TESTER));
       const run = { dagId: 'main', runId };
       for (let n = chance.pick([0, 1, 3]); n > 0; n--) {
-        const [tasks, idempotencyKey] = [[chance.pick(taskIds)], `repair ${n}`];
-        const repair = chance.pick([
-          (runtime: Runtime) => runtime.cancel(run, TESTER, { idempotencyKey }),
-          (runtime: Runtime) => runtime.clear(run, { tasks, idempotencyKey }, TESTER),
-          (runtime: Runtime) => runtime.mark(run, { tasks, idempotencyKey, state: 'failed' }, TESTER),
-        ]);
-        repaired = run;
-        at(cloud.clock.now() + chance.pick([0, chance.below(3 * SECOND), chance.below(4 * MINUTE)]), () =>
-          cloud.request(repair),
-        );
+        const command = randomRepair(chance, run, chance.pick(taskIds), `repair ${n}`);
+        repair(run, command, chance.pick([0, chance.below(3 * SECOND), chance.below(4 * MINUTE)]));
       }
     });
   }
   await rest();
-  const toClear = repaired as RunId | undefined;
-  if (toClear) {
-    referee.check((await cloud.observer().run(toClear)).endedAt !== undefined, 'A repaired run never ended');
+  interruptions = 0;
+  for (const run of repaired.values()) {
+    referee.check((await cloud.observer().run(run)).endedAt !== undefined, 'A repaired run never ended');
     at(cloud.clock.now(), () =>
-      cloud.request((runtime) => runtime.clear(toClear, { tasks: 'all', idempotencyKey: 'last' }, TESTER)),
+      cloud.request((runtime) => runtime.clear(run, { tasks: 'all', idempotencyKey: 'last' }, TESTER)),
     );
     await rest();
   }
@@ -203,7 +214,7 @@ export async function simulate(seed: number): Promise<string[]> {
   referee.check(runs.length === slotsRun.length + triggers, `One trigger made ${runs.length - slotsRun.length} runs`);
   const otherRuns = link === 'none' ? [] : (await observer.runs({ dagId: 'other' })).items;
   if (link === 'asset') referee.check(otherRuns.length > 0, 'The asset started no run');
-  if (link === 'trigger' && !repaired && !backfills)
+  if (link === 'trigger' && repaired.size === 0 && !backfills)
     referee.check(otherRuns.length === runs.length, `${runs.length} runs triggered ${otherRuns.length}`);
 
   const expected = await withoutFaults(
@@ -239,6 +250,15 @@ export async function simulate(seed: number): Promise<string[]> {
     );
   }
   return [...referee.broken, ...cloud.surprises];
+}
+
+function randomRepair(chance: Chance, run: RunId, task: string, idempotencyKey: string) {
+  const tasks = [task];
+  return chance.pick([
+    (runtime: Runtime) => runtime.cancel(run, TESTER, { idempotencyKey }),
+    (runtime: Runtime) => runtime.clear(run, { tasks, idempotencyKey }, TESTER),
+    (runtime: Runtime) => runtime.mark(run, { tasks, idempotencyKey, state: 'failed' }, TESTER),
+  ]);
 }
 
 /** The two ways in which faults may change an outcome. Each must be named in the ending. */

@@ -41,7 +41,7 @@ function sabotage(kind: keyof typeof MACHINES, faulty: (real: Decide) => Decide)
   vi.spyOn(MACHINES[kind], 'decide').mockImplementation(faulty(real) as never);
 }
 
-test.each<[string, RegExp, () => void]>([
+test.each<[fault: string, symptom: RegExp, plant: () => void, withinSeeds?: number]>([
   [
     'a new token for each replay',
     /Two containers/,
@@ -124,6 +124,8 @@ test.each<[string, RegExp, () => void]>([
             context,
           ),
       ),
+    // Few, so that stopping a running container stays common.
+    20,
   ],
   [
     'a schedule that forgets a slot',
@@ -134,10 +136,10 @@ test.each<[string, RegExp, () => void]>([
         return message.type === 'wake' ? { record: decision.record } : decision;
       }),
   ],
-])('the checks catch %s', async (_fault, symptom, plant) => {
+])('the checks catch %s', async (_fault, symptom, plant, withinSeeds = 400) => {
   plant();
   let caught = false;
-  for (let seed = 0; seed < 400 && !caught; seed++)
+  for (let seed = 0; seed < withinSeeds && !caught; seed++)
     caught = (await simulate(seed).catch(() => [])).some((broken) => symptom.test(broken));
   expect(caught).toBe(true);
 });
