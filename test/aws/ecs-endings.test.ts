@@ -50,6 +50,7 @@ const OOM = 'OutOfMemoryError: Container killed due to memory usage';
 test.each([
   ['no exit code is never success', { stopCode: EXITED, containers: [main()] }, 'lost'],
   ['exit 0 with no stop code is not proof', { containers: [main({ exitCode: 0 })] }, 'lost'],
+  ['DELETED is an ending too', { lastStatus: 'DELETED', containers: [] }, 'lost'],
   ['a replay that names no container is lost', { containers: [] }, 'lost'],
   [
     'out of memory shows on exit 0',

@@ -3,9 +3,12 @@ import { readMessage } from '../../lib/aws/inbox';
 import { awsPorts } from '../../lib/aws/ports';
 import { attemptVariables, type LaunchRequest } from '../../lib/engine/launch';
 import type { ContainerRef, Runner } from '../../lib/runtime/ports';
+import type { Size } from '../../lib/spec/dag';
+import { fargateSize } from '../../lib/spec/fargate';
 import { LIMITS } from '../../lib/spec/limits';
 import { EcsModel } from './stand-in/ecs-model';
 import type { TaskEvent, TaskState } from './stand-in/ecs-shapes';
+import { isFargateSize } from './stand-in/ecs-validation';
 import { LogsModel } from './stand-in/logs-model';
 import { inProcess } from './stand-in/protocol';
 import { ServiceError } from './stand-in/service-error';
@@ -43,7 +46,7 @@ let logsThrottled: boolean;
 beforeEach(() => {
   [clock, calls, events] = [new ManualClock(), [], []];
   logsThrottled = false;
-  ecs = new EcsModel({ now: clock.now, emit: (event) => events.push(event), describeLagMs: 1_000 });
+  ecs = new EcsModel({ now: clock.now, emit: (event) => events.push(event) });
   logs = new LogsModel({ now: clock.now, delayMs: 5_000, throttled: () => logsThrottled });
   ecs.clusters.add(clusterArn);
   ecs.subnets.add('subnet-1');
@@ -135,6 +138,23 @@ describe('launching', () => {
     const longest = { ...attempt, dagId: 'a-b_c.'.padEnd(LIMITS.idLength, 'x') };
     for (let n = 0; n < 20; n++) await launch({ token: String(n), attempt: longest });
     expect(await runner.launch(REQUEST)).toMatchObject(refused('rate', false));
+  });
+
+  test('synthesis takes exactly the sizes that ECS does', () => {
+    const takes = (size: Size) => {
+      try {
+        return Boolean(fargateSize(size));
+      } catch {
+        return false;
+      }
+    };
+    const sizes = Array.from({ length: 9 * 512 }, (_, n) => ({
+      cpu: 256 * 2 ** (n % 9),
+      memoryMiB: 512 * (1 + (n % 512)),
+    }));
+    const allowed = sizes.filter(({ cpu, memoryMiB }) => isFargateSize(String(cpu), String(memoryMiB)));
+    expect(allowed).toHaveLength(77);
+    expect(sizes.filter(takes)).toEqual(allowed);
   });
 
   test('a bad subnet is rejected at once', async () => {

@@ -9,6 +9,7 @@ import { Secret } from 'aws-cdk-lib/aws-secretsmanager';
 import { Construct } from 'constructs';
 import { Container, Dag, type IOrchestrator, Orchestrator, Pool, sh } from 'leeward';
 import { afterEach, beforeAll, describe, expect, test, vi } from 'vitest';
+import { REGISTRAR_TIMEOUT } from '../../cdk/installation/registrar';
 import { LOCAL_MANIFEST_SUFFIX, LOCAL_SYNTH_VARIABLE, type LocalManifest } from '../../lib/spec/assembly';
 import { type RegistrationProperties, VALUES_RESOURCE } from '../../lib/spec/deployment';
 import type { Manifest } from '../../lib/spec/manifest';
@@ -52,6 +53,14 @@ test('a stack has one resource for all its DAGs and pools, and its manifest hold
   expect(Object.values(Texts)).toEqual([stack.resolve(bucket.bucketName)]);
   expect(JSON.stringify(manifest)).not.toContain('Token[');
   expect(JSON.stringify(Template.fromStack(stack).toJSON()).length).toBeLessThan(10_000);
+});
+
+test('CloudFormation waits longer than the registrar can run, and far less than its default hour', () => {
+  const { stack, container } = team();
+  addDag(stack, 'orders', container);
+  const [resource] = propertiesOf<{ ServiceTimeout: number }>(Template.fromStack(stack), 'Custom::LeewardDags');
+  expect(resource?.ServiceTimeout).toBeGreaterThan(REGISTRAR_TIMEOUT.toSeconds());
+  expect(resource?.ServiceTimeout).toBeLessThanOrEqual(20 * 60);
 });
 
 test("the manifest's hash follows its content, and not the order or place of DAGs", () => {

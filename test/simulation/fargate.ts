@@ -64,7 +64,6 @@ export class Fargate {
       now,
       emit: (event) => this.losesEvents || emit(event),
       vcpuQuota: weather.vcpuQuota,
-      describeLagMs: 1000,
     });
     this.logs = new LogsModel({
       now,

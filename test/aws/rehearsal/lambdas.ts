@@ -4,7 +4,8 @@ import { createInterface } from 'node:readline';
 import type { ResourceEvent } from '../../../lib/aws/custom-resource';
 import { LoopDetection } from '../stand-in/loop-detection';
 
-const MAX_REPLY_BYTES = 6 * 1024 * 1024;
+const MAX_PAYLOAD_BYTES = 6 * 1024 * 1024;
+const MAX_EVENT_BYTES = 1024 * 1024;
 const MAX_ENVIRONMENT_BYTES = 4 * 1024;
 
 /** A call to a function, with the code and settings that were deployed for it. */
@@ -18,6 +19,7 @@ export interface Invocation {
   /** As the template gave it. */
   readonly recursiveLoop?: string | null;
   readonly traceHeader?: string;
+  readonly isAsync?: boolean;
   readonly event: unknown;
   readonly clientContext?: object;
   readonly wantsLog?: boolean;
@@ -68,12 +70,14 @@ export class Lambdas {
     if ('RequestType' in Object(invocation.event)) this.resourceEvents.push(invocation.event as ResourceEvent);
     const { name, recursiveLoop, environment } = invocation;
     if (bytesOf(environment) > MAX_ENVIRONMENT_BYTES) throw new Error(`Lambda would refuse ${name}'s environment.`);
+    if (bytesOf(invocation.event) > (invocation.isAsync ? MAX_EVENT_BYTES : MAX_PAYLOAD_BYTES))
+      throw new Error(`Lambda would refuse so large a request to ${name}.`);
     const traceHeader = this.loops.admit(name, recursiveLoop, invocation.traceHeader);
     if (traceHeader === undefined) return { failed: true, result: { errorType: 'RecursiveInvocationException' } };
     this.busy += 1;
     try {
       const outcome = await this.run({ ...invocation, traceHeader }, clockOffsetMs);
-      if (bytesOf(outcome.result) <= MAX_REPLY_BYTES) return outcome;
+      if (bytesOf(outcome.result) <= MAX_PAYLOAD_BYTES) return outcome;
       return { ...outcome, failed: true, result: { errorType: 'Function.ResponseSizeTooLarge' } };
     } finally {
       this.busy -= 1;

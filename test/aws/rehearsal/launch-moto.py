@@ -62,7 +62,8 @@ def invoke_as_documented(self, body, headers, reply_headers):
     """moto runs an event before it answers, and passes on no client context."""
     trace = {"traceHeader": headers.get("x-amzn-trace-id", "")}
     if headers.get("x-amz-invocation-type") == "Event":
-        threading.Thread(target=invoke_in_harness, args=[self, body], kwargs=trace, daemon=True).start()
+        options = {"isAsync": True, **trace}
+        threading.Thread(target=invoke_in_harness, args=[self, body], kwargs=options, daemon=True).start()
         return ""
     context = headers.get("x-amz-client-context")
     result, failed, log = invoke_in_harness(

@@ -87,6 +87,8 @@ export class Rehearsal {
       readSecret: (valueFrom, role) => this.readSecret(valueFrom, role),
     });
     this.ecs.host = this.host;
+    // Here a task starts at once, where on Fargate the lag is long over by then.
+    this.ecs.describeLagMs = 0;
   }
 
   /** Runs `cdk deploy`, on the project's own app unless another file is named. Gives the stacks' outputs. */

@@ -13,8 +13,6 @@ export interface EcsOptions {
   readonly emit: (event: TaskEvent) => void;
   /** Running vCPUs. A new account has 6. */
   readonly vcpuQuota?: number;
-  /** How long DescribeTasks calls a new task MISSING. */
-  readonly describeLagMs?: number;
 }
 
 /** Whatever plays the containers. It moves each task on by calling the model. */
@@ -49,6 +47,8 @@ export class EcsModel {
     onDemand: new Rate(100, 20),
     spot: new Rate(100, 20),
   };
+  /** How long a new task is MISSING. It is usually a second, and AWS advises allowing five minutes. */
+  describeLagMs = 1_000;
   host?: Host;
 
   private readonly launches = new Map<string, Launch>();
@@ -209,7 +209,7 @@ export class EcsModel {
   private visible(clusterArn: string, arn: string): TaskState | undefined {
     const task = this.tasks.get(arn);
     const now = this.options.now();
-    if (task?.clusterArn !== clusterArn || now < task.createdAt + (this.options.describeLagMs ?? 0)) return undefined;
+    if (task?.clusterArn !== clusterArn || now < task.createdAt + this.describeLagMs) return undefined;
     return task.stoppedAt !== undefined && now > task.stoppedAt + HOUR ? undefined : task;
   }
 

@@ -11,7 +11,7 @@ const SIZES: Record<string, readonly [number, number, number]> = {
   16384: [32, 120, 8],
 };
 
-function isFargateSize(cpu: string, memory: string): boolean {
+export function isFargateSize(cpu: string, memory: string): boolean {
   const gib = Number(memory) / 1024;
   if (cpu === '256') return [0.5, 1, 2].includes(gib);
   if (cpu === '32768') return [60, 120, 244].includes(gib);
