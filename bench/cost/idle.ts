@@ -11,7 +11,7 @@ import { countDags } from '../leeward/runs';
 import type { Plan } from '../plan';
 import { below, count, type Section, table } from '../report';
 import { Meter } from './meter';
-import { ASSUMED_POLLS_A_MINUTE, Bill, CHARGES, type Charge, schedulerGigabytes } from './prices';
+import { ASSUMED_POLLS_A_MINUTE, Bill, CHARGES, type Charge, schedulerIn } from './prices';
 
 const TICKS = 60;
 const MINUTES_A_MONTH = 730 * 60;
@@ -27,7 +27,7 @@ const UNPRICED = ['AWS::CloudWatch::Dashboard', 'AWS::KMS::Key', 'AWS::EC2::EIP'
 /** An hour of the scheduler's ticks over DAGs whose schedules are all on and none due, scaled to a month. */
 export async function idleMonth({ idleDags }: Plan): Promise<Section> {
   const template = defaultTemplate();
-  const meter = new Meter(schedulerGigabytes(template));
+  const meter = new Meter(schedulerIn(template));
   const client = await startDynalite(template);
   let current = new Bill();
   client.middlewareStack.add(
@@ -49,7 +49,7 @@ export async function idleMonth({ idleDags }: Plan): Promise<Section> {
     clock,
     store: new DynamoStore(client, TABLE, clock),
     blobs: { put: async (_, text) => month.add('S3 bytes kept for a month', text.length), get: refuse },
-    queue: { wake: refuse },
+    queue: { isShared: true, wake: refuse },
     events: { publish: refuse },
     runner: { launch: refuse, stop: refuse, inspect: refuse, findOutput: refuse, readLog: refuse },
     log(level, message, fields) {

@@ -1,5 +1,12 @@
 import type { AwsCall } from '../../test/aws/rehearsal/gateway';
-import { ASSUMED_CALL_MS, ASSUMED_CPU_MS, ASSUMED_INVOCATION_LOG_BYTES, type Bill, WHOLE_PROCESSOR_GB } from './prices';
+import {
+  ASSUMED_CALL_MS,
+  ASSUMED_CPU_MS,
+  ASSUMED_INVOCATION_LOG_BYTES,
+  type Bill,
+  type SchedulerFunction,
+  WHOLE_PROCESSOR_GB,
+} from './prices';
 import { TableMeter } from './table-meter';
 
 export type Call = Pick<AwsCall, 'action' | 'input'>;
@@ -8,7 +15,7 @@ export type Call = Pick<AwsCall, 'action' | 'input'>;
 export class Meter {
   readonly table = new TableMeter();
 
-  constructor(private readonly gigabytes: number) {}
+  constructor(private readonly scheduler: SchedulerFunction) {}
 
   call({ action, input }: Call, bill: Bill): void {
     const [service = '', operation = ''] = action.split(':');
@@ -25,15 +32,15 @@ export class Meter {
 
   invocations(count: number, bill: Bill): void {
     bill.add('Lambda invocations', count);
-    bill.add('Log bytes', count * ASSUMED_INVOCATION_LOG_BYTES);
+    if (this.scheduler.logsInvocations) bill.add('Log bytes', count * ASSUMED_INVOCATION_LOG_BYTES);
     this.work(count * ASSUMED_CPU_MS.invocation, bill);
   }
 
   private work(milliseconds: number, bill: Bill): void {
-    this.wait(milliseconds * Math.max(1, WHOLE_PROCESSOR_GB / this.gigabytes), bill);
+    this.wait(milliseconds * Math.max(1, WHOLE_PROCESSOR_GB / this.scheduler.gigabytes), bill);
   }
 
   wait(milliseconds: number, bill: Bill): void {
-    bill.add('Lambda GB-seconds (estimated)', (milliseconds / 1000) * this.gigabytes);
+    bill.add('Lambda GB-seconds (estimated)', (milliseconds / 1000) * this.scheduler.gigabytes);
   }
 }

@@ -40,7 +40,7 @@ export const ASSUMED_CALL_MS: Readonly<Record<string, number>> = {
 /** Time on a whole processor, which Lambda gives to a function of `WHOLE_PROCESSOR_GB`. A smaller one takes longer. */
 export const ASSUMED_CPU_MS = { invocation: 5, call: 1 };
 export const WHOLE_PROCESSOR_GB = 1769 / 1024;
-/** Lambda's own START, END and REPORT lines. */
+/** Lambda's own lines about an invocation's start and end, unless they are turned off. */
 export const ASSUMED_INVOCATION_LOG_BYTES = 350;
 /** An event source holds five long polls of 20 seconds open. */
 export const ASSUMED_POLLS_A_MINUTE = 15;
@@ -64,10 +64,18 @@ export class Bill {
 
 export const CHARGES = Object.keys(PRICES) as Charge[];
 
-/** The scheduler's memory, in the unit that Lambda bills. */
-export function schedulerGigabytes(template: Template): number {
+export interface SchedulerFunction {
+  /** Its memory, in the unit that Lambda bills. */
+  readonly gigabytes: number;
+  readonly logsInvocations: boolean;
+}
+
+export function schedulerIn(template: Template): SchedulerFunction {
   const functions = Object.values(template.findResources('AWS::Lambda::Function'));
   const scheduler = functions.find(({ Properties }) => Properties.Description?.endsWith('the scheduler'))?.Properties;
   if (scheduler?.Architectures?.[0] !== 'arm64') throw new Error("The prices are for a scheduler on Lambda's Arm.");
-  return scheduler.MemorySize / 1024;
+  return {
+    gigabytes: scheduler.MemorySize / 1024,
+    logsInvocations: scheduler.LoggingConfig?.SystemLogLevel !== 'WARN',
+  };
 }

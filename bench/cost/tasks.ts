@@ -7,7 +7,7 @@ import { checkSucceeded } from '../leeward/runs';
 import { type Section, table, verdict } from '../report';
 import { WORK } from '../support/places';
 import { type Call, Meter } from './meter';
-import { ASSUMED_CALL_MS, Bill, CHARGES, PRICES, schedulerGigabytes } from './prices';
+import { ASSUMED_CALL_MS, Bill, CHARGES, PRICES, schedulerIn } from './prices';
 import { Stage } from './stage';
 
 const TASKS = 10;
@@ -16,13 +16,13 @@ const SHAPES = { chain: 'Chain of 10', fan: '1, 8, 1' };
 
 /** Deploys to the rehearsal's account, lets a schedule start one run of each shape, and prices every call. */
 export async function taskCost(): Promise<Section> {
-  const gigabytes = schedulerGigabytes(defaultTemplate());
+  const scheduler = schedulerIn(defaultTemplate());
   const aws = await Rehearsal.open();
   const abandon = () => aws.moto.stop();
   process.on('exit', abandon);
   try {
     await aws.deploy(join(WORK, 'leeward-cost.ts'));
-    return describe(await priceRuns(aws, new Meter(gigabytes)), gigabytes);
+    return describe(await priceRuns(aws, new Meter(scheduler)), scheduler.gigabytes);
   } finally {
     process.off('exit', abandon);
     await aws.close();
@@ -67,7 +67,7 @@ async function priceRuns(aws: Rehearsal, meter: Meter): Promise<Map<string, Bill
 
 /** The idle month pays for these, since a tick makes them whether or not anything runs. */
 function isEveryTicks({ input }: Call): boolean {
-  return input.IndexName === 'byWake' || JSON.stringify(input.Item ?? {}).includes('{"S":"health"}');
+  return input.IndexName === 'byWake' || JSON.stringify(input.Item ?? input.Key ?? {}).includes('{"S":"health"}');
 }
 
 function describe(bills: ReadonlyMap<string, Bill>, gigabytes: number): Section {

@@ -2,7 +2,14 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { RemovalPolicy } from 'aws-cdk-lib';
 import { Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
-import { Architecture, Code, type FunctionOptions, Function as Lambda, Runtime } from 'aws-cdk-lib/aws-lambda';
+import {
+  Architecture,
+  Code,
+  type FunctionOptions,
+  Function as Lambda,
+  LoggingFormat,
+  Runtime,
+} from 'aws-cdk-lib/aws-lambda';
 import { LogGroup, type RetentionDays } from 'aws-cdk-lib/aws-logs';
 import type { Construct } from 'constructs';
 import type { InstallationVariables } from '../../lib/spec/deployment';
@@ -31,6 +38,7 @@ export function bundledFunction(
     code: Code.fromAsset(bundleDirectory(bundle)),
     handler: 'index.handler',
     memorySize: 1024,
+    loggingFormat: LoggingFormat.JSON,
     logGroup,
     role,
     ...options,

@@ -3,7 +3,7 @@ import type { ICluster } from 'aws-cdk-lib/aws-ecs';
 import { type IEventBus, Rule, RuleTargetInput, Schedule } from 'aws-cdk-lib/aws-events';
 import { LambdaFunction, SqsQueue } from 'aws-cdk-lib/aws-events-targets';
 import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
-import { type Function as Lambda, RecursiveLoop } from 'aws-cdk-lib/aws-lambda';
+import { type Function as Lambda, RecursiveLoop, SystemLogLevel } from 'aws-cdk-lib/aws-lambda';
 import { SqsEventSource } from 'aws-cdk-lib/aws-lambda-event-sources';
 import { Construct } from 'constructs';
 import { EVENT_SOURCE, installationNames } from '../../lib/spec/deployment';
@@ -32,6 +32,8 @@ export class Scheduler extends Construct {
       description: `Leeward ${props.installationName}: the scheduler`,
       timeout: SCHEDULER_TIMEOUT,
       memorySize: props.memoryMiB,
+      // Lambda's own lines about each invocation would be nearly all of its log.
+      systemLogLevelV2: SystemLogLevel.WARN,
       // One timer sets the next, and Lambda would cut that chain after about 16.
       recursiveLoop: RecursiveLoop.ALLOW,
       // The next minute's sweep is a better retry than a stale one.

@@ -5,6 +5,7 @@ import { chunks } from './chunks';
 const MAX_DELAY_SECONDS = 900;
 
 export class SqsTimers implements Queue {
+  readonly isShared = true;
   constructor(
     private readonly client: SQSClient,
     private readonly queueUrl: string,

@@ -1,6 +1,6 @@
 import type { Address, Call, Decision, Duty, Effect, Kind, Letter, Machine, Settings } from '../engine/decision';
 import type { Know } from '../engine/facts';
-import { isStart, showsStarted } from '../engine/run/dispatch';
+import { showsStarted } from '../engine/run/dispatch';
 import type { RunRecord } from '../engine/run/record';
 import type { Instant } from '../spec/dag';
 import { Groundwork } from './groundwork';
@@ -28,7 +28,7 @@ export interface Batch {
   /** Duties that have been done, to strike off. */
   readonly done: ReadonlySet<string>;
   /** What is probably stored, to spare the reads. With a new attempt comes the run that started it. */
-  readonly guess?: { readonly item: Item | undefined; readonly run?: RunRecord };
+  readonly guess?: { readonly item: Item | undefined; readonly run?: RunRecord; readonly isJustRead?: true };
 }
 
 export interface Committed {
@@ -54,6 +54,10 @@ function isDuty(effect: Effect): effect is Duty {
   return effect.do === 'tell' || effect.do === 'publish' || effect.do === 'deleteWaiter';
 }
 
+function isWake(duty: Duty): boolean {
+  return duty.do === 'tell' && duty.letter.message.type === 'wake';
+}
+
 /** Loads a record, decides on its messages and stores the result with one conditional write, until that succeeds. */
 export async function commit(batch: Batch, services: Services): Promise<Committed> {
   const { store, clock } = services.ports;
@@ -61,7 +65,7 @@ export async function commit(batch: Batch, services: Services): Promise<Committe
   const groundwork = new Groundwork(services.ports);
   const { guess } = batch;
   const guessed = guess && (await tryCommit(batch, guess.item, factsWith(guess.run), groundwork, services));
-  if (guessed && (guessed.item !== guess.item || batch.envelopes.length === 0)) return guessed;
+  if (guessed && (guessed.item !== guess.item || guess.isJustRead || batch.envelopes.length === 0)) return guessed;
   let item = await store.get(key);
   // A decision that writes nothing is not checked by the store, so it stands only if a read bears out the guess.
   if (guessed && item?.revision === guess.item?.revision) return guessed;
@@ -108,9 +112,10 @@ async function tryCommit(
   const effects = decisions.flatMap((decision) => decision.effects ?? []);
   const duties = distinct(effects.filter(isDuty));
   const prefix = duties.length > 0 ? clock.entropy().slice(0, 8) : '';
-  const hasCover = envelopes.some(({ duty }) => duty !== undefined);
+  // A run's wake-up is the one that would move at every step. Its next batch is not waited for, and so has no cover.
+  const hasCover = address.kind === 'run' && envelopes.some(({ duty }) => duty !== undefined);
   const added = duties.map(
-    (duty, at): Owed => ({ id: `${prefix}${at}`, duty, covered: (hasCover && isStart(duty)) || undefined }),
+    (duty, at): Owed => ({ id: `${prefix}${at}`, duty, covered: (hasCover && !isWake(duty)) || undefined }),
   );
   const kept = (stored?.owed ?? []).filter(
     ({ id, duty }) => !done.has(id) && !messages.some((message) => showsStarted(message, duty)),

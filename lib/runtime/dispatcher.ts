@@ -9,7 +9,7 @@ import { type AnyRecord, type Batch, type Committed, commit, type Envelope, type
 import { keyOf, waiterKey } from './keys';
 import type { Item, Key } from './ports';
 import { RecentWrites } from './recent-writes';
-import type { Owed } from './stored';
+import { type Owed, storedIn } from './stored';
 
 const TIMER_SLACK = 2 * SECOND;
 const MAX_BATCH = 50;
@@ -26,6 +26,8 @@ interface Receipt {
 interface Delivery extends Envelope {
   /** The run as it was when it decided on this message, if that is a start which has not been sent before. */
   readonly starter?: RunRecord;
+  /** The record's item, if it has been read since the message came. */
+  readonly read?: Item;
   resolve(receipt: Receipt): void;
   reject(error: unknown): void;
 }
@@ -62,6 +64,10 @@ export class Dispatcher {
     return (await this.send(letter)).record;
   }
 
+  async wake(read: Item): Promise<void> {
+    await this.send({ to: storedIn(read).address, message: { type: 'wake' } } as Letter, { read });
+  }
+
   async settle(handOffAt?: Instant): Promise<void> {
     if (this.role === 'scheduler' && handOffAt !== undefined) this.handOffAt = handOffAt;
     while (this.work.size > 0) await Promise.all(this.work);
@@ -73,7 +79,7 @@ export class Dispatcher {
     while (this.work.size > limit) await Promise.all([...this.work].slice(0, limit / 4));
   }
 
-  private send({ to, message }: Letter, marks: Pick<Delivery, 'duty' | 'starter'> = {}): Promise<Receipt> {
+  private send({ to, message }: Letter, marks: Pick<Delivery, 'duty' | 'starter' | 'read'> = {}): Promise<Receipt> {
     const key = keyOf(to);
     const name = `${key.partition} ${key.sort}`;
     const box = this.mailboxes.get(name) ?? {
@@ -145,6 +151,8 @@ export class Dispatcher {
 
   private guess(box: Mailbox, [first, ...others]: readonly Delivery[]): Batch['guess'] {
     const item = first ? this.recent.get(box.name) : box.last;
+    // What this process has written in the meantime would be newer.
+    if (first?.read && others.length === 0 && !item && !box.last) return { item: first.read, isJustRead: true };
     if (item) return { item };
     return first?.starter && others.length === 0 ? { item: undefined, run: first.starter } : undefined;
   }
@@ -200,7 +208,8 @@ export class Dispatcher {
     const more = due.filter(toSelf);
     const proceed = more.length > 0 && others.every((entry) => done.includes(entry));
     const isNewlyCovered = (entry: Owed): boolean => entry.covered === true && added.includes(entry);
-    const struck = owed.length <= MAX_UNSTRUCK && due.every(isNewlyCovered) ? [] : done;
+    const struck =
+      owed.length <= MAX_UNSTRUCK && due.every((entry) => isNewlyCovered(entry) && isStart(entry.duty)) ? [] : done;
     for (const { id } of due) box.doing.delete(id);
     for (const { id } of proceed ? [...struck, ...more] : struck) box.done.add(id);
     if (proceed)

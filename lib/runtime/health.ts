@@ -1,4 +1,5 @@
 import type { LineId } from '../engine/line';
+import { lateFrom } from '../engine/wake-time';
 import type { Instant } from '../spec/dag';
 import { describeDuration, iso, LATE_WAKE_UP, MINUTE, SECOND } from '../spec/time';
 import { VERSION } from '../spec/version';
@@ -36,12 +37,17 @@ const COUNTED_WAITERS = 1_000;
 const NONE: DeadLetterBatch = { items: [], more: false };
 
 export function createHealth(services: Services, scheduler: Pick<Scheduler, 'sweep'>, lens: Lens): Health {
-  const { store, clock, log, deadLetters } = services.ports;
+  const { store, queue, clock, log, deadLetters } = services.ports;
   let notedAt = -Infinity;
 
   async function oldestDue(now: Instant): Promise<Instant | undefined> {
-    for await (const { wakeAt } of store.due(now)) return wakeAt;
+    for await (const { wakeAt } of store.due(now)) return lateFrom(wakeAt) <= now ? lateFrom(wakeAt) : undefined;
     return undefined;
+  }
+
+  async function lastTick(): Promise<Instant | undefined> {
+    const heartbeat = await store.get(HEARTBEAT);
+    return heartbeat && valueIn<Instant>(heartbeat);
   }
 
   /** Health is what people ask for when something is broken, so one bad run must not take it away. */
@@ -62,7 +68,7 @@ export function createHealth(services: Services, scheduler: Pick<Scheduler, 'swe
   return {
     async tick() {
       const began = clock.now();
-      const earliest = await scheduler.sweep();
+      const earliest = await scheduler.sweep(queue.isShared ? await lastTick().catch(() => undefined) : undefined);
       if (began - notedAt >= HEARTBEAT_INTERVAL) {
         await store.overwrite(rowItem(HEARTBEAT, began)).then(
           () => {
@@ -76,15 +82,15 @@ export function createHealth(services: Services, scheduler: Pick<Scheduler, 'swe
 
     async health() {
       const now = clock.now();
-      const [heartbeat, dueAt, queued, dead = 0, ...lines] = await Promise.all([
-        store.get(HEARTBEAT),
+      const [tickAt, dueAt, queued, dead = 0, ...lines] = await Promise.all([
+        lastTick(),
         oldestDue(now),
         findOldestQueued(services, lens).catch(unreadQueue),
         deadLetters?.count(),
         launchLine('onDemand'),
         launchLine('spot'),
       ]);
-      const tickAt = heartbeat && valueIn<Instant>(heartbeat);
+
       return {
         version: VERSION,
         problems: problemsAt(now, tickAt, dueAt, dead),

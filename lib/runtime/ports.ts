@@ -102,6 +102,8 @@ export interface Blobs {
 
 /** Only makes things fast: a wake-up may be lost, late, early or repeated. */
 export interface Queue {
+  /** Its timers outlive the process that set them, and reach whichever scheduler is there. */
+  readonly isShared?: boolean;
   /** Has a scheduler call `Runtime.wake` for each key after its delay, which is at most two minutes. */
   wake(timers: readonly { readonly key: Key; readonly delayMs: number }[]): Promise<void>;
 }

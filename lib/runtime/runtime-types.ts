@@ -16,8 +16,11 @@ export interface RuntimeOptions extends Settings {
 
 /** What drives a scheduler. Each call resolves once its change is stored; `settle` waits for what follows. */
 export interface Scheduler {
-  /** Wakes every record that is due, and sets timers for those due within the next minute or so. Gives the earliest time. */
-  sweep(): Promise<Instant | undefined>;
+  /**
+   * Wakes every record that is due, and sets timers for those due within two minutes, but for any that the sweep
+   * at the time `previous` has set. Gives the time from which the earliest counts as late.
+   */
+  sweep(previous?: Instant): Promise<Instant | undefined>;
   wake(key: Key): Promise<void>;
   report(attempt: AttemptId, report: ContainerReport): Promise<void>;
   /** Asks for the sole right to call an attempt's function. Asking again with the same lease gives the same answer. */

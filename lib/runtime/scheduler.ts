@@ -1,12 +1,11 @@
 import type { AttemptRecord } from '../engine/attempt/record';
-import { type Letter, tell } from '../engine/decision';
+import { tell } from '../engine/decision';
 import { isRough, lateFrom, TICK_GAP } from '../engine/wake-time';
 import type { Instant } from '../spec/dag';
 import { earliest, MINUTE } from '../spec/time';
 import type { Dispatcher } from './dispatcher';
 import type { Key, Ports } from './ports';
 import type { Scheduler } from './runtime-types';
-import { storedIn } from './stored';
 
 /** A sweep wakes this many itself, and shares the rest among other invocations through the queue. */
 const OWN_SHARE = 100;
@@ -18,10 +17,10 @@ const MAX_IN_PROGRESS = 200;
 export function createScheduler({ store, queue, clock, log }: Ports, dispatcher: Dispatcher): Scheduler {
   async function wake(key: Key): Promise<void> {
     const item = await store.get(key);
-    if (item) await dispatcher.deliver({ to: storedIn(item).address, message: { type: 'wake' } } as Letter);
+    if (item) await dispatcher.wake(item);
   }
 
-  async function sweep(): Promise<Instant | undefined> {
+  async function sweep(previous = -Infinity): Promise<Instant | undefined> {
     const began = clock.now();
     const timers: { key: Key; wakeAt: number }[] = [];
     const wakes: Promise<void>[] = [];
@@ -30,7 +29,8 @@ export function createScheduler({ store, queue, clock, log }: Ports, dispatcher:
       first = earliest(first, lateFrom(wakeAt));
       const key = { partition, sort };
       const now = clock.now();
-      if (wakeAt > now && isRough(wakeAt)) continue;
+      // The previous sweep has set timers as far as it looked. If one is lost, a later sweep finds its record due.
+      if (wakeAt > now && (isRough(wakeAt) || wakeAt <= previous + TICK_GAP)) continue;
       const isOwn =
         wakeAt <= now &&
         now - began < SWEEP_BUDGET &&
