@@ -28,7 +28,7 @@ const UNPRICED = ['AWS::CloudWatch::Dashboard', 'AWS::KMS::Key', 'AWS::EC2::EIP'
 export async function idleMonth({ idleDags }: Plan): Promise<Section> {
   const template = defaultTemplate();
   const meter = new Meter(schedulerIn(template));
-  const client = await startDynalite(template);
+  const { client } = await startDynalite(template);
   let current = new Bill();
   client.middlewareStack.add(
     (next, { commandName = '' }) =>

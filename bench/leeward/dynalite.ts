@@ -20,15 +20,16 @@ export function defaultTemplate(): Template {
 }
 
 /** A client of a new dynalite, in a process of its own, that has the template's table. */
-export async function startDynalite(template: Template): Promise<DynamoDBClient> {
+export async function startDynalite(template: Template): Promise<{ client: DynamoDBClient; endpoint: string }> {
   const server = new Program(process.execPath, ['-e', SERVER], { cwd: ROOT });
   const port = await until('dynalite to start', 20, async () => {
     server.checkAlive();
     return /^\d+$/m.exec(server.output)?.[0];
   });
-  const client = new DynamoDBClient(withTimeout(30_000, { endpoint: `http://127.0.0.1:${port}` }));
+  const endpoint = `http://127.0.0.1:${port}`;
+  const client = new DynamoDBClient(withTimeout(30_000, { endpoint }));
   const [table] = Object.values(template.findResources('AWS::DynamoDB::Table'));
   await client.send(new CreateTableCommand({ ...table?.Properties, TableName: TABLE }));
   await waitUntilTableExists({ client, maxWaitTime: 30, minDelay: 1 }, { TableName: TABLE });
-  return client;
+  return { client, endpoint };
 }

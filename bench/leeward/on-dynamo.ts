@@ -1,44 +1,38 @@
+import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import { version as dynalite } from 'dynalite/package.json';
-import { DynamoStore } from '../../lib/aws/dynamo-store';
-import { LOCAL_ACTOR } from '../../lib/cli/actor';
-import { findApp } from '../../lib/local/app';
-import { LocalInstallation } from '../../lib/local/installation';
-import { synthesise } from '../../lib/local/synthesis';
-import { runsOf } from '../../lib/runtime/keys';
-import { systemClock } from '../../lib/runtime/system-clock';
+import { build } from 'esbuild';
 import { VERSION } from '../../lib/spec/version';
-import { type Contender, PARALLELISM, type Plan, sizesOf } from '../plan';
-import { scratch } from '../support/places';
+import { type Contender, type Plan, sizesOf } from '../plan';
+import { ROOT, scratch } from '../support/places';
+import { run } from '../support/processes';
 import { defaultTemplate, startDynalite, TABLE } from './dynalite';
+import type { Order } from './dynamo-probe';
 import { newProject } from './project';
-import { timeRuns } from './runs';
 
-/** The local scheduler, with every record read and written over HTTP by the adapter that the Lambda uses. */
+/** The probe is bundled as the product is, and has no CDK in its process. */
 export async function leewardOnDynamo(plan: Plan): Promise<Contender> {
-  Object.assign(process.env, sizesOf(plan));
-  const { manifests } = await synthesise(findApp({ app: 'leeward-runs.ts' }, newProject()));
-  const client = await startDynalite(defaultTemplate());
-  const store = new DynamoStore(client, TABLE, systemClock);
-  const installation = new LocalInstallation({
-    store,
-    stateFolder: scratch('state'),
-    command: 'dev',
-    schedules: true,
-    parallelism: PARALLELISM,
-    stopGraceMs: 1_000,
-    log: (level, message, fields) => console.error(level, message, fields),
+  const cwd = newProject();
+  const probe = join(cwd, 'probe.js');
+  await build({
+    entryPoints: [join(__dirname, 'dynamo-probe.ts')],
+    outfile: probe,
+    bundle: true,
+    platform: 'node',
+    mainFields: ['module', 'main'],
+    external: ['libsql', 'tsx', 'leeward/package.json'],
   });
-  try {
-    await installation.load(manifests);
-    installation.serve();
-    const { runtime } = installation;
-    const trigger = (dagId: string) => runtime.trigger(dagId, {}, LOCAL_ACTOR);
-    const timings = await timeRuns({ ...runtime, trigger }, plan);
-    const { items } = await store.list(runsOf('chain'), { limit: plan.repeats });
-    if (items.length !== plan.repeats) throw new Error('The runs did not go through DynamoDB.');
-    return { version: `${VERSION} on Node ${process.versions.node}, dynalite ${dynalite}`, timings };
-  } finally {
-    await installation.close();
-    client.destroy();
-  }
+  const { client, endpoint } = await startDynalite(defaultTemplate());
+  client.destroy();
+  await setTimeout(plan.restMs);
+
+  const order: Order = { endpoint, table: TABLE, plan };
+  const env = {
+    ...process.env,
+    ...sizesOf(plan),
+    LEEWARD_HOME: scratch('state'),
+    NODE_PATH: join(ROOT, 'node_modules'),
+  };
+  const timings = JSON.parse(await run(process.execPath, [probe, JSON.stringify(order)], { cwd, env }));
+  return { version: `${VERSION} on Node ${process.versions.node}, dynalite ${dynalite}`, timings };
 }
