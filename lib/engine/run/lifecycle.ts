@@ -133,7 +133,7 @@ function assetUpdates(record: RunRecord, writers: readonly Instance[], { now, en
 }
 
 export function isHeld({ id, immediate, stopping }: RunRecord, { know }: Pick<Context, 'know'>): boolean {
-  return !immediate && !stopping && know('dag', id.dagId)?.pause?.holdsTasks === true;
+  return !immediate && !stopping && know('holdsTasks', id.dagId) === true;
 }
 
 function watchesOf(run: OpenRun, held: boolean): Effect[] {
