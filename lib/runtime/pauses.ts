@@ -1,6 +1,7 @@
 import { tell } from '../engine/decision';
 import type { Instant } from '../spec/dag';
 import { Refusal } from '../spec/errors';
+import { ALL_CLEAR_MS } from './all-clear';
 import type { Commands } from './command-types';
 import type { Services } from './commit';
 import type { Dispatcher } from './dispatcher';
@@ -15,6 +16,8 @@ export function createPauses({ ports }: Services, dispatcher: Dispatcher): Pick<
       checkPauseEnd(until, ports.clock.now());
       const pause = { by, reason, until, holdsTasks, batchId };
       await dispatcher.deliver(tell('dag', dagId, { type: 'pause', pause }).letter);
+      // By the time that this returns, no scheduler is going by an older answer.
+      if (holdsTasks) await ports.clock.sleep(ALL_CLEAR_MS);
     },
     async resume(dagId, _actor, { undoing } = {}) {
       await dispatcher.deliver(tell('dag', dagId, { type: 'resume', undoing }).letter);

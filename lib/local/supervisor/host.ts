@@ -11,6 +11,9 @@ import type { Job } from './job';
 const INHERITED = /^(PATH|HOME|USER|LOGNAME|TMPDIR|LANG|LC_\w+|VIRTUAL_ENV|CONDA_PREFIX|JAVA_HOME)$/;
 const INHERITED_WITH_PROFILE = /^AWS_(CONFIG_FILE|SHARED_CREDENTIALS_FILE|REGION|DEFAULT_REGION)$/;
 
+/** Reading `process.env` is slow, and it does not change. */
+const HOST = Object.entries(process.env);
+
 /** Runs the command as a process on this machine, with no image. */
 export async function runOnHost({ plan, log, filesFolder, stop, running, attached }: Job): Promise<Ending> {
   const { request, target } = plan;
@@ -65,7 +68,7 @@ export async function runOnHost({ plan, log, filesFolder, stop, running, attache
 function hostEnvironment(profile: string | undefined): NodeJS.ProcessEnv {
   const inherits = (name: string) => INHERITED.test(name) || (profile && INHERITED_WITH_PROFILE.test(name));
   return {
-    ...Object.fromEntries(Object.entries(process.env).filter(([name]) => inherits(name))),
+    ...Object.fromEntries(HOST.filter(([name]) => inherits(name))),
     TZ: 'UTC',
     // An SDK would otherwise find credentials by itself: in HOME, or from the machine's own role.
     AWS_EC2_METADATA_DISABLED: 'true',

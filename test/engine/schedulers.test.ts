@@ -1,0 +1,167 @@
+import { setImmediate } from 'node:timers/promises';
+import { Duration } from 'aws-cdk-lib';
+import type { Dag, Task } from 'leeward';
+import { describe, expect, test } from 'vitest';
+import type { Item, Ports, Store } from '../../lib/runtime/ports';
+import { createRuntime } from '../../lib/runtime/runtime';
+import { MINUTE, SECOND } from '../../lib/spec/time';
+import { compileDags } from '../../lib/testing/compile';
+import { FakeClock } from '../../lib/testing/fake-clock';
+import { MemoryStore } from '../../lib/testing/memory-store';
+import { StubRunner } from '../../lib/testing/stub-runner';
+import { newDag, type Props } from '../support/dags';
+
+const START = Date.parse('2030-01-01T00:00:00Z');
+const ADA = { name: 'ada', groups: [] };
+
+function chain(length: number, props: Props = {}): Dag {
+  const dag = newDag(props);
+  let after: Task[] = [];
+  for (let n = 0; n < length; n++) after = [dag.task(`t${n}`, { after })];
+  return dag;
+}
+
+/** As on AWS: a tick each minute, timers that work, and schedulers that share only the store. */
+async function installation(dag: Dag, { takes = Duration.seconds(90), schedulers = 1 } = {}) {
+  const clock = new FakeClock(START);
+  const memory = new MemoryStore();
+  const blobs = new Map<string, string>();
+  const counts = { writes: 0, wakeUpsMoved: 0, timers: 0 };
+  const faults: { onPut?: (item: Item) => Promise<never> | undefined } = {};
+  const store: Store = Object.assign(Object.create(memory), {
+    async put(item: Item) {
+      await faults.onPut?.(item);
+      counts.writes++;
+      if ((await memory.get(item))?.wakeAt !== item.wakeAt) counts.wakeUpsMoved++;
+      return memory.put(item);
+    },
+  });
+  const runner = new StubRunner({
+    clock,
+    stubFor: () => ({ takes }),
+    readFile: () => '',
+    report: (attempt, report) => next().report(attempt, report),
+  });
+  const ports: Ports = {
+    clock: {
+      now: () => clock.now(),
+      entropy: () => clock.entropy(),
+      sleep: async (ms) => clock.moveTo(clock.now() + ms),
+    },
+    store,
+    runner,
+    blobs: { put: async (key, text) => void blobs.set(key, text), get: async (key) => blobs.get(key) },
+    queue: {
+      isShared: true,
+      async wake(timers) {
+        counts.timers += timers.length;
+        for (const { key, delayMs } of timers) clock.after(delayMs, () => next().wake(key));
+      },
+    },
+    events: { publish: async () => {} },
+    log: () => {},
+  };
+  const fresh = () => createRuntime(ports, { role: 'scheduler', schedules: true });
+  const running = Array.from({ length: schedulers }, fresh);
+  let turn = 0;
+  const next = () => running[turn++ % schedulers] as (typeof running)[0];
+  const tick = () => {
+    clock.after(MINUTE, tick);
+    return next().tick();
+  };
+  clock.after(7 * SECOND, tick);
+
+  const api = createRuntime(ports, { role: 'client', schedules: true });
+  const { manifest, bindings } = compileDags([dag]);
+  await api.register('Data', manifest, bindings);
+  return {
+    api,
+    counts,
+    faults,
+    /** Leaves whatever the schedulers were doing undone. */
+    replaceSchedulers: () => running.splice(0, schedulers, ...Array.from({ length: schedulers }, fresh)),
+    startedAfter: () => runner.launches.map(({ startedAt }) => (startedAt.getTime() - START) / SECOND),
+    endedAfter: () => runner.launches.map(({ endedAt }) => endedAt && (endedAt.getTime() - START) / SECOND),
+    async runFor(seconds: number) {
+      const until = clock.now() + seconds * SECOND;
+      for (await setImmediate(); clock.nextTimer() <= until; await setImmediate()) void clock.takeTimer()?.();
+      clock.moveTo(until);
+    },
+  };
+}
+
+describe('a step', () => {
+  async function traffic(length: number) {
+    const { api, counts, runFor } = await installation(chain(length));
+    const run = await api.trigger('demo', {}, ADA);
+    await runFor(length * 90 + 1);
+    const total = { ...counts };
+    expect((await api.result(run)).state).toBe('success');
+    return total;
+  }
+
+  test('takes at most seven writes and no timer, and leaves its run where it is in the wake index', async () => {
+    const [short, long] = [await traffic(2), await traffic(6)];
+    expect((long.writes - short.writes) / 4).toBeLessThanOrEqual(7);
+    expect((long.wakeUpsMoved - short.wakeUpsMoved) / 4).toBe(2);
+    expect(long.timers).toBe(short.timers);
+  });
+
+  test('starts as the last ends, though each scheduler remembers an older run than is stored', async () => {
+    const { api, runFor, startedAfter } = await installation(chain(9), { takes: Duration.millis(125), schedulers: 3 });
+    const run = await api.trigger('demo', {}, ADA);
+    await runFor(2);
+    expect(startedAfter()).toEqual(Array.from({ length: 9 }, (_, n) => n / 8));
+    expect((await api.result(run)).state).toBe('success');
+  });
+});
+
+describe('a start that its run has stored, but', () => {
+  async function interrupted(fault: () => Promise<never>) {
+    const world = await installation(chain(2));
+    world.faults.onPut = ({ sort }) => (sort.startsWith('attempt/t1/') ? fault() : undefined);
+    await world.api.trigger('demo', {}, ADA);
+    await world.runFor(91);
+    expect(world.startedAfter()).toEqual([0]);
+    world.faults.onPut = undefined;
+    return world;
+  }
+
+  test('whose scheduler dies, is made at the wake-up of the attempt before it', async () => {
+    const world = await interrupted(() => new Promise(() => {}));
+    world.replaceSchedulers();
+    await world.runFor(100);
+    expect(world.startedAfter()).toEqual([0, 187]);
+  });
+
+  test('which the store refuses, is made again within seconds', async () => {
+    const world = await interrupted(() => Promise.reject(new Error('Throttled')));
+    await world.runFor(100);
+    expect(world.startedAfter()).toEqual([0, 105]);
+  });
+});
+
+test('a slot gets one timer, and starts on the second', async () => {
+  const { counts, runFor, startedAfter } = await installation(chain(1, { schedule: '30 0 * * *' }));
+  await runFor(31 * 60);
+  expect(startedAfter()).toEqual([30 * 60]);
+  expect(counts.timers).toBe(1);
+});
+
+test.each([20, 100, 170, 200, 250, 310, 800, 3_605])('a timeout of %i seconds is kept to the second', async (limit) => {
+  const dag = chain(1, { defaults: { timeout: Duration.seconds(limit) } });
+  const { api, runFor, endedAfter } = await installation(dag, { takes: Duration.days(1) });
+  await api.trigger('demo', {}, ADA);
+  await runFor(limit + 120);
+  // The stub takes a second to stop.
+  expect(endedAfter()).toEqual([limit + 1]);
+});
+
+test('once a pause that holds tasks has returned, no other process starts one', async () => {
+  const { api, runFor, startedAfter } = await installation(chain(3), { takes: Duration.millis(10) });
+  await api.trigger('demo', {}, ADA);
+  await runFor(0.015);
+  await api.pause('demo', { holdsTasks: true }, ADA);
+  await runFor(600);
+  expect(startedAfter()).toEqual([0, 0.01]);
+});
