@@ -1,4 +1,4 @@
-import { DescribeTasksCommand, type ECSClient, RunTaskCommand, StopTaskCommand } from '@aws-sdk/client-ecs';
+import { type ECSClient, RunTaskCommand, StopTaskCommand } from '@aws-sdk/client-ecs';
 import type { ContainerReport, LaunchRequest, LaunchResult, OutputSearch } from '../engine/launch';
 import type { Clock, ContainerRef, LogPage, LogRange, Runner } from '../runtime/ports';
 import type { Instant } from '../spec/dag';
@@ -8,12 +8,15 @@ import { ValueError } from '../spec/errors';
 import { resultOfError, resultOfReply } from './ecs-refusals';
 import { ecsTask, reportOf } from './ecs-reports';
 import { ecsTarget, type RunnerSettings, runTaskInput } from './ecs-request';
+import { TaskDescriber } from './task-describer';
 import type { LogStream, TaskLogs } from './task-logs';
 import { checkArchitecture } from './wrong-architecture';
 
 const MAX_REASON_LENGTH = 255;
 
 export class EcsRunner implements Runner {
+  private readonly describer: TaskDescriber;
+
   constructor(
     private readonly settings: RunnerSettings,
     private readonly logs: TaskLogs,
@@ -21,7 +24,9 @@ export class EcsRunner implements Runner {
     private readonly client: ECSClient,
     /** It must never retry. A refusal after a hidden try of unknown outcome would read as "nothing started". */
     private readonly launcher: ECSClient,
-  ) {}
+  ) {
+    this.describer = new TaskDescriber(client, settings.clusterArn, clock);
+  }
 
   async launch(request: LaunchRequest): Promise<LaunchResult> {
     try {
@@ -47,18 +52,12 @@ export class EcsRunner implements Runner {
 
   async inspect(container: ContainerRef): Promise<ContainerReport> {
     const { handle, token } = container;
-    const { tasks, failures } = await this.client.send(
-      new DescribeTasksCommand({ cluster: this.settings.clusterArn, tasks: [handle] }),
-    );
-    if (tasks?.[0]) {
-      const report = reportOf(ecsTask.parse(tasks[0]), token, this.clock.now());
-      const checked = await checkArchitecture(report, this.logs, streamOf(container));
-      // The answer to a question is never held back, or a task that has ended could be timed out.
-      return checked.exit ? checked : report;
-    }
-    const reason = failures?.[0]?.reason;
-    if (reason === 'MISSING') return { token, handle, status: 'missing' };
-    throw new Error(`ECS could not describe ${handle}: ${reason ?? 'it gave no reason'}`);
+    const task = await this.describer.describe(handle);
+    if (!task) return { token, handle, status: 'missing' };
+    const report = reportOf(ecsTask.parse(task), token, this.clock.now());
+    const checked = await checkArchitecture(report, this.logs, streamOf(container));
+    // The answer to a question is never held back, or a task that has ended could be timed out.
+    return checked.exit ? checked : report;
   }
 
   /** Adds to an event's report what only the task's log can tell. */

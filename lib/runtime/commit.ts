@@ -40,6 +40,8 @@ export interface Committed {
   /** The duties that this batch added. */
   readonly added: readonly Owed[];
   readonly owed: readonly Owed[];
+  /** A wake-up, or a duty that comes again, is the sign that whoever stored the older duties may not have done them. */
+  readonly isReminded: boolean;
   /** When the record wants waking, whether that has changed, and whether its time in the index has. */
   readonly wakeAt: { readonly asked: Instant | undefined; readonly changed: boolean; readonly moved: boolean };
 }
@@ -113,7 +115,9 @@ async function tryCommit(
   const duties = distinct(effects.filter(isDuty));
   const prefix = duties.length > 0 ? clock.entropy().slice(0, 8) : '';
   // A run's wake-up is the one that would move at every step. Its next batch is not waited for, and so has no cover.
-  const hasCover = address.kind === 'run' && envelopes.some(({ duty }) => duty !== undefined);
+  const isRun = address.kind === 'run';
+  const isReminded = envelopes.some(({ message, duty }) => message.type === 'wake' || (isRun && duty === 'repeated'));
+  const hasCover = isRun && !isReminded && envelopes.some(({ duty }) => duty !== undefined);
   const added = duties.map(
     (duty, at): Owed => ({ id: `${prefix}${at}`, duty, covered: (hasCover && !isWake(duty)) || undefined }),
   );
@@ -122,7 +126,8 @@ async function tryCommit(
   );
   // The next batch that a record asked itself for is still owed if that decision failed.
   if (messages.some((message) => message.type === 'wake' && errors.has(message))) throw [...errors.values()][0];
-  const owed = [...kept, ...added];
+  const losesCover = isReminded && kept.some(({ covered }) => covered);
+  const owed = [...(losesCover ? kept.map(({ id, duty }) => ({ id, duty })) : kept), ...added];
   const asked = record && machine.wakeAt(record);
   const wakeAt = { asked, changed: asked !== (stored?.record && machine.wakeAt(stored.record)), moved: false };
   const result = {
@@ -132,11 +137,18 @@ async function tryCommit(
     calls: effects.filter((effect): effect is Call => !isDuty(effect)),
     added,
     owed,
+    isReminded,
     wakeAt,
   };
 
   const overdue = item?.wakeAt !== undefined && item.wakeAt <= now && messages.some(({ type }) => type === 'wake');
-  if (record === stored?.record && added.length === 0 && kept.length === (stored?.owed.length ?? 0) && !overdue)
+  if (
+    record === stored?.record &&
+    added.length === 0 &&
+    kept.length === (stored?.owed.length ?? 0) &&
+    !overdue &&
+    !losesCover
+  )
     return result;
 
   const key = keyOf(address);

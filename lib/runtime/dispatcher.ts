@@ -19,8 +19,8 @@ const RETRY_COVERED = 15 * SECOND;
 
 interface Receipt {
   readonly record: AnyRecord | undefined;
-  /** Settles once the duties that the sender covers have been tried. */
-  readonly followed: Promise<void> | undefined;
+  /** Whether the duties that the sender covers got done. If not, it must go on owing its own. */
+  readonly followed: Promise<boolean> | boolean;
 }
 
 interface Delivery extends Envelope {
@@ -98,7 +98,7 @@ export class Dispatcher {
     });
   }
 
-  private background(what: string, key: Key, job: Promise<unknown>): Promise<void> {
+  private background(what: string, key: Key, job: Promise<unknown>): void {
     const tracked: Promise<void> = job.then(
       () => void this.work.delete(tracked),
       (error: unknown) => {
@@ -107,11 +107,10 @@ export class Dispatcher {
       },
     );
     this.work.add(tracked);
-    return tracked;
   }
 
-  private setTimer({ key }: Mailbox, delayMs: number): Promise<void> {
-    return this.background('A timer', key, this.services.ports.queue.wake([{ key, delayMs }]));
+  private setTimer({ key }: Mailbox, delayMs: number): void {
+    this.background('A timer', key, this.services.ports.queue.wake([{ key, delayMs }]));
   }
 
   private drain(box: Mailbox): void {
@@ -124,7 +123,7 @@ export class Dispatcher {
       box.draining = false;
       if (box.doing.size === 0) this.mailboxes.delete(box.name);
     };
-    void this.background('A delivery', box.key, loop());
+    this.background('A delivery', box.key, loop());
   }
 
   private async step(box: Mailbox): Promise<void> {
@@ -163,38 +162,38 @@ export class Dispatcher {
     const now = this.services.ports.clock.now();
     // A client may not reach the platform. The record's own timer brings such a call to a scheduler.
     const own = calls.filter((call) => this.role === 'scheduler' || call.do === 'hint');
-    for (const call of own) void this.background(`A ${call.do} call`, box.key, this.call(call));
+    for (const call of own) this.background(`A ${call.do} call`, box.key, this.call(call));
 
-    // A wake-up, or a duty that comes again, is the sign that whoever stored the older duties may not have done them.
-    const woken = deliveries.some(({ message }) => message.type === 'wake');
-    const reminded = deliveries.some(({ duty }) => duty === 'repeated');
-    const due = (woken || reminded ? owed : added).filter(
-      (entry) =>
-        (woken || entry.covered || added.includes(entry)) && !box.doing.has(entry.id) && !box.done.has(entry.id),
-    );
-    let followed: Receipt['followed'];
-    if (due.length > 0 && now >= this.handOffAt) followed = this.setTimer(box, 0);
-    else if (due.length > 0) followed = this.background('A duty', box.key, this.perform(box, due, committed));
+    const due = (committed.isReminded ? owed : added).filter(({ id }) => !box.doing.has(id) && !box.done.has(id));
+    const handsOff = due.length > 0 && now >= this.handOffAt;
+    if (handsOff) this.setTimer(box, 0);
+    const performing = due.length > 0 && !handsOff ? this.perform(box, due, committed) : undefined;
+    if (performing) this.background('A duty', box.key, performing);
 
     if (wakeAt.asked !== undefined && !isRough(wakeAt.asked)) {
       const delay = Math.max(0, wakeAt.asked - now);
       // The sweep sets timers for later ones as they come near, once the index shows them.
-      const isNews = wakeAt.changed || (woken && wakeAt.moved);
-      if (isNews ? delay <= TICK_GAP : woken && delay > 0 && delay <= TIMER_SLACK) void this.setTimer(box, delay);
+      const isNews = wakeAt.changed || wakeAt.moved;
+      const woken = deliveries.some(({ message }) => message.type === 'wake');
+      if (isNews ? delay <= TICK_GAP : woken && delay > 0 && delay <= TIMER_SLACK) this.setTimer(box, delay);
     }
-    return due.some(({ covered }) => covered) ? followed : undefined;
+    return due.some(({ covered }) => covered) ? (performing ?? false) : true;
   }
 
-  private async perform(box: Mailbox, due: readonly Owed[], { record, added, owed }: Committed): Promise<void> {
+  private async perform(box: Mailbox, due: readonly Owed[], { record, added, owed }: Committed): Promise<boolean> {
     const { ports } = this.services;
     for (const { id } of due) box.doing.add(id);
     const toSelf = ({ duty }: Owed): boolean =>
       duty.do === 'tell' && duty.letter.message.type === 'wake' && isSame(duty.letter.to, box.key);
     const done: Owed[] = [];
+    let failed = false;
     const attempt = (some: readonly Owed[], job: Promise<unknown>): Promise<unknown> =>
       job.then(
-        () => done.push(...some),
-        (error: unknown) => warnOf(ports, 'A duty', box.key, error),
+        (followed) => followed === false || done.push(...some),
+        (error: unknown) => {
+          failed ||= some[0]?.duty.do !== 'publish';
+          warnOf(ports, 'A duty', box.key, error);
+        },
       );
     const events = due.filter(({ duty }) => duty.do === 'publish');
     const others = due.filter((entry) => entry.duty.do !== 'publish' && !toSelf(entry));
@@ -207,25 +206,26 @@ export class Dispatcher {
     ]);
     // A record asks for its next batch only once this one is out, which bounds what it can owe.
     const more = due.filter(toSelf);
-    const proceed = more.length > 0 && others.every((entry) => done.includes(entry));
-    const isNewlyCovered = (entry: Owed): boolean => entry.covered === true && added.includes(entry);
+    const proceed = more.length > 0 && !failed;
+
     const struck =
-      owed.length <= MAX_UNSTRUCK && due.every((entry) => isNewlyCovered(entry) && isStart(entry.duty)) ? [] : done;
+      owed.length <= MAX_UNSTRUCK && due.every(({ covered, duty }) => covered && isStart(duty)) ? [] : done;
     for (const { id } of due) box.doing.delete(id);
     for (const { id } of proceed ? [...struck, ...more] : struck) box.done.add(id);
     if (proceed)
-      void this.background('A duty', box.key, this.send({ to: box.address, message: { type: 'wake' } } as Letter));
+      this.background('A duty', box.key, this.send({ to: box.address, message: { type: 'wake' } } as Letter));
     this.drain(box);
-    // Its cover is about to go, and the record's own wake-up is far off.
-    if (due.some((entry) => isNewlyCovered(entry) && !done.includes(entry))) await this.setTimer(box, RETRY_COVERED);
+    const followed = due.every((entry) => !entry.covered || done.includes(entry));
+    if (!followed) this.setTimer(box, RETRY_COVERED);
+    return followed;
   }
 
-  private async duty({ duty }: Owed, isNew: boolean, sender: AnyRecord | undefined): Promise<void> {
+  private async duty({ duty }: Owed, isNew: boolean, sender: AnyRecord | undefined): Promise<boolean> {
     if (duty.do === 'deleteWaiter') await this.services.ports.store.delete(waiterKey(duty.pool, duty.place));
-    if (duty.do !== 'tell') return;
+    if (duty.do !== 'tell') return true;
     const starter = isNew && isStart(duty) ? (sender as RunRecord) : undefined;
     const { followed } = await this.send(duty.letter, { duty: isNew ? 'new' : 'repeated', starter });
-    await followed;
+    return followed;
   }
 
   private async call(call: Call): Promise<void> {

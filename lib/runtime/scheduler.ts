@@ -2,7 +2,7 @@ import type { AttemptRecord } from '../engine/attempt/record';
 import { tell } from '../engine/decision';
 import { isRough, lateFrom, TICK_GAP } from '../engine/wake-time';
 import type { Instant } from '../spec/dag';
-import { earliest, MINUTE } from '../spec/time';
+import { earliest, MINUTE, SECOND } from '../spec/time';
 import type { Dispatcher } from './dispatcher';
 import type { Key, Ports } from './ports';
 import type { Scheduler } from './runtime-types';
@@ -13,6 +13,9 @@ const OWN_SHARE = 100;
 const QUEUE_PATIENCE = 2 * MINUTE;
 const SWEEP_BUDGET = 0.5 * MINUTE;
 const MAX_IN_PROGRESS = 200;
+/** A minute's safety nets fall due together, and most ask ECS something. So they go out ten at a time. */
+const SPREAD_STEP = SECOND;
+const SPREAD = 45 * SECOND;
 
 export function createScheduler({ store, queue, clock, log }: Ports, dispatcher: Dispatcher): Scheduler {
   async function wake(key: Key): Promise<void> {
@@ -25,6 +28,7 @@ export function createScheduler({ store, queue, clock, log }: Ports, dispatcher:
     const timers: { key: Key; wakeAt: number }[] = [];
     const wakes: Promise<void>[] = [];
     let first: Instant | undefined;
+    let spread = 0;
     for await (const { wakeAt, partition, sort } of store.due(began + TICK_GAP)) {
       first = earliest(first, lateFrom(wakeAt));
       const key = { partition, sort };
@@ -36,7 +40,10 @@ export function createScheduler({ store, queue, clock, log }: Ports, dispatcher:
         now - began < SWEEP_BUDGET &&
         (wakes.length < OWN_SHARE || now - lateFrom(wakeAt) > QUEUE_PATIENCE);
       if (!isOwn) {
-        timers.push({ key, wakeAt });
+        timers.push({
+          key,
+          wakeAt: isRough(wakeAt) ? now + ((Math.floor(spread++ / 10) * SPREAD_STEP) % SPREAD) : wakeAt,
+        });
         continue;
       }
       // One bad record must not stop the others from waking.

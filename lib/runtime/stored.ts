@@ -42,7 +42,7 @@ export interface Owed {
   /** Unique within the record. */
   readonly id: string;
   readonly duty: Duty;
-  /** The record whose duty led to this one still owes that until this has been tried, and so would repeat both. */
+  /** The record whose duty led to this one still owes that until this is done, and so would repeat both. */
   readonly covered?: true;
 }
 

@@ -11,6 +11,7 @@ import type { TaskEvent, TaskState } from './stand-in/ecs-shapes';
 import { isFargateSize } from './stand-in/ecs-validation';
 import { LogsModel } from './stand-in/logs-model';
 import { inProcess } from './stand-in/protocol';
+import { Rate } from './stand-in/rate';
 import { ServiceError } from './stand-in/service-error';
 import { ManualClock } from './support/canned';
 
@@ -203,7 +204,7 @@ describe('following a task', () => {
   test('a throttled call is an error, and never a missing task, a stop that was made or an absent output', async () => {
     const { container } = await launch();
     clock.time += 1_000;
-    for (let n = 0; n < 100; n++) await Promise.all([runner.inspect(container), runner.stop(container, 'why')]);
+    for (const rate of ['read', 'modify'] as const) ecs.rates[rate] = new Rate(0, 1);
     logsThrottled = true;
     await expect(impatient.inspect(container)).rejects.toThrow('Rate exceeded');
     await expect(impatient.stop(container, 'why')).rejects.toThrow('Rate exceeded');
@@ -226,8 +227,9 @@ describe('following a task', () => {
     await clock.sleep(30_000);
     ecs.start(task);
     ecs.exit(task, 'main', 3);
+    const at = clock.now();
     const report = await runner.inspect(container);
-    expect(report).toMatchObject({ token: REQUEST.token, exit: { cause: 'exited', exitCode: 3, at: clock.now() } });
+    expect(report).toMatchObject({ token: REQUEST.token, exit: { cause: 'exited', exitCode: 3, at } });
     expect(readMessage(JSON.stringify(events.at(-1)), 'test', clock.now())).toEqual({
       kind: 'report',
       attempt,

@@ -65,7 +65,7 @@ describe("the project's own app", () => {
     const before = aws.gateway.calls.length;
     await aws.tick();
     const calls = aws.gateway.calls.slice(before).map(({ action, input }) => `${action} ${input.IndexName ?? ''}`);
-    expect(calls).toEqual([...Array(4).fill('dynamodb:Query byWake'), 'dynamodb:PutItem ']);
+    expect(calls).toEqual(['dynamodb:GetItem ', ...Array(4).fill('dynamodb:Query byWake'), 'dynamodb:PutItem ']);
     expect(await api.health()).toMatchObject({ problems: [], lastTickAt: expect.any(String), deadLetters: 0 });
   });
 

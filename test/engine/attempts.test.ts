@@ -206,6 +206,39 @@ describe('waiting with no container', () => {
     expect((await runtime.previewBackfill('demo', request)).tasks).toEqual(['ship', 'review']);
   });
 
+  function release() {
+    const dag = newDag({ schedule: '0 0 1 1 *' });
+    const ask = dag.approval('ask', { approvers: ['release'], after: dag.task('build') });
+    dag.task('ship', { after: dag.task('stage', { after: ask }) });
+    return new DagTest(dag);
+  }
+
+  test('nobody else can mark a later task a success until the approval has let it through', async () => {
+    const run = await release().stub('stage', { exitCode: 1 }).start();
+    await run.finish(Duration.minutes(1));
+    await expect(run.mark(['stage'], 'success')).rejects.toThrow('needs the approval of "ask"');
+    await run.answer('ask', { by: 'release', accept: false });
+    await expect(run.mark(['stage'], 'success')).rejects.toThrow('only by: release');
+    await run.clear(['ask']);
+    await run.answer('ask', { by: 'release' });
+    await run.finish();
+    await run.mark(['stage'], 'success');
+    expect((await run.finish()).order).toEqual(['build', 'stage', 'ship']);
+  });
+
+  test('clearing a task that a backfill left out asks for the approval that it left out too', async () => {
+    const world = release();
+    await world.advance(Duration.seconds(1));
+    const request = { from: '2020-01-01', to: '2020-01-01', tasks: ['build'] };
+    await world._world.runtime.backfill('demo', request, { name: 'ops', groups: [] });
+    await world.advance(Duration.minutes(1));
+    const [run] = await world.runs();
+    await run?.clear(['ship']);
+    expect(await run?.finish(Duration.minutes(1))).toMatchObject({ order: ['build'], states: { ask: 'deferred' } });
+    await run?.answer('ask', { by: 'release' });
+    expect((await run?.finish())?.order).toEqual(['build', 'ship']);
+  });
+
   test.each([
     [{}, 'skipped', 'success'],
     [{ onReject: 'fail' }, 'upstream_failed', 'failed'],

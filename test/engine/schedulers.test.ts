@@ -27,7 +27,7 @@ async function installation(dag: Dag, { takes = Duration.seconds(90), schedulers
   const memory = new MemoryStore();
   const blobs = new Map<string, string>();
   const counts = { writes: 0, wakeUpsMoved: 0, timers: 0 };
-  const faults: { onPut?: (item: Item) => Promise<never> | undefined } = {};
+  const faults: { onPut?: (item: Item) => Promise<never> | undefined; losesTimers?: true } = {};
   const store: Store = Object.assign(Object.create(memory), {
     async put(item: Item) {
       await faults.onPut?.(item);
@@ -55,6 +55,7 @@ async function installation(dag: Dag, { takes = Duration.seconds(90), schedulers
       isShared: true,
       async wake(timers) {
         counts.timers += timers.length;
+        if (faults.losesTimers) return;
         for (const { key, delayMs } of timers) clock.after(delayMs, () => next().wake(key));
       },
     },
@@ -117,11 +118,15 @@ describe('a step', () => {
 });
 
 describe('a start that its run has stored, but', () => {
-  async function interrupted(fault: () => Promise<never>) {
+  const refused = () => Promise.reject(new Error('Throttled'));
+
+  async function interrupted(fault: () => Promise<never>, { until = 91, losesTimers = false } = {}) {
     const world = await installation(chain(2));
     world.faults.onPut = ({ sort }) => (sort.startsWith('attempt/t1/') ? fault() : undefined);
     await world.api.trigger('demo', {}, ADA);
-    await world.runFor(91);
+    await world.runFor(1);
+    if (losesTimers) world.faults.losesTimers = true;
+    await world.runFor(until - 1);
     expect(world.startedAfter()).toEqual([0]);
     world.faults.onPut = undefined;
     return world;
@@ -135,10 +140,24 @@ describe('a start that its run has stored, but', () => {
   });
 
   test('which the store refuses, is made again within seconds', async () => {
-    const world = await interrupted(() => Promise.reject(new Error('Throttled')));
+    const world = await interrupted(refused);
     await world.runFor(100);
     expect(world.startedAfter()).toEqual([0, 105]);
   });
+
+  test.each([
+    { until: 91, losesTimers: true },
+    { until: 110, losesTimers: false },
+    { until: 790, losesTimers: false },
+    { until: 790, losesTimers: true },
+  ])(
+    'which the store refuses until $until s, is made within two minutes of that (timers lost: $losesTimers)',
+    async (outage) => {
+      const world = await interrupted(refused, outage);
+      await world.runFor(120);
+      expect(world.startedAfter()).toHaveLength(2);
+    },
+  );
 });
 
 test('a slot gets one timer, and starts on the second', async () => {
@@ -155,6 +174,21 @@ test.each([20, 100, 170, 200, 250, 310, 800, 3_605])('a timeout of %i seconds is
   await runFor(limit + 120);
   // The stub takes a second to stop.
   expect(endedAfter()).toEqual([limit + 1]);
+});
+
+test("a run's timeout is kept to the second, wherever its steps and the ticks fall", async () => {
+  for (const limit of [125, 150, 179]) {
+    for (const takes of [61, 66, 100]) {
+      for (const startsAt of [120, 130, 150, 175]) {
+        const dag = chain(9, { timeout: Duration.seconds(limit) });
+        const { api, runFor, endedAfter } = await installation(dag, { takes: Duration.seconds(takes) });
+        await runFor(startsAt);
+        await api.trigger('demo', {}, ADA);
+        await runFor(400);
+        expect(endedAfter().at(-1), `${limit}, ${takes}, ${startsAt}`).toBe(startsAt + limit + 1);
+      }
+    }
+  }
 });
 
 test('once a pause that holds tasks has returned, no other process starts one', async () => {

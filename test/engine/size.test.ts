@@ -54,18 +54,25 @@ test.each(['chain', 'map'] as const)(
   },
 );
 
-test("a map's outputs that are too large together fail whatever collects them, without all being read", async () => {
-  const dag = newDag();
-  const items = Array.from({ length: 1_000 }, (_, n) => n);
-  const each = dag.map('each', items, (item) => ({ command: [item], output: z.string() }));
-  dag.task('collect', { command: [each.output.length] });
-  const subject = new DagTest(dag).stub(each, { output: 'x'.repeat(150_000) });
-  const getMany = vi.spyOn(subject._world.store, 'getMany');
-  const run = await subject.start();
-  await subject.advance(Duration.days(1));
-  expect(getMany.mock.calls.flatMap(([keys]) => keys).length).toBeLessThan(items.length / 2);
-  expect((await run.outcome()).tasks.collect).toMatchObject({
-    state: 'failed',
-    error: expect.stringContaining('come to more than 32 MiB together'),
-  });
-});
+test.each(['map', 'mapGroup'])(
+  'outputs of a %s that are too large together fail what collects them, mostly unread',
+  async (kind) => {
+    const dag = newDag();
+    const items = Array.from({ length: 1_000 }, (_, n) => n);
+    const output = z.string();
+    const each =
+      kind === 'map'
+        ? dag.map('each', items, (item) => ({ command: [item], output }))
+        : dag.mapGroup('each', items, (inside) => inside.task('one', { output }).output);
+    dag.task('collect', { command: [each.output.length] });
+    const subject = new DagTest(dag).stub(kind === 'map' ? 'each' : 'each.one', { output: 'x'.repeat(150_000) });
+    const getMany = vi.spyOn(subject._world.store, 'getMany');
+    const run = await subject.start();
+    await subject.advance(Duration.days(1));
+    expect(getMany.mock.calls.flatMap(([keys]) => keys).length).toBeLessThan(items.length / 2);
+    expect((await run.outcome()).tasks.collect).toMatchObject({
+      state: 'failed',
+      error: expect.stringContaining('come to more than 32 MiB together'),
+    });
+  },
+);

@@ -125,11 +125,22 @@ test("1,000 running tasks are cancelled within StopTask's rate, and none is left
   expect([...referee.broken, ...cloud.surprises]).toEqual([]);
 });
 
-test("with every event lost, the endings of 1,000 tasks are learnt within DescribeTasks' rate", async () => {
-  const { cloud, ask, referee } = await wide(1000, Duration.minutes(30));
+test("with every event lost, the endings of 2,000 tasks are learnt in 13 minutes, within DescribeTasks' rate", async () => {
+  const { cloud, ask, referee } = await wide(2000, Duration.minutes(30));
   cloud.fargate.losesEvents = true;
   await ask((runtime) => runtime.trigger('wide', {}, TESTER), DAY);
-  const outcomes = referee.atRest(cloud).map(({ ending }) => ending?.outcome);
-  expect(outcomes).toEqual(Array(1000).fill('success'));
+  const attempts = referee.atRest(cloud);
+  expect(attempts.map(({ ending }) => ending?.outcome)).toEqual(Array(2000).fill('success'));
+  const delays = attempts.map(({ ending, container }) => Number(ending?.at) - Number(container?.exit?.at));
+  expect(Math.max(...delays)).toBeLessThan(13 * MINUTE);
+  expect(cloud.fargate.ecs.rates.read.refused).toBe(0);
+});
+
+test('they are still learnt when other work has used up nearly all of that rate', async () => {
+  const { cloud, ask, referee } = await wide(300, Duration.minutes(30));
+  cloud.fargate.losesEvents = true;
+  cloud.fargate.ecs.rates.read = new Rate(1, 0.2);
+  await ask((runtime) => runtime.trigger('wide', {}, TESTER), DAY);
+  expect(referee.atRest(cloud).map(({ ending }) => ending?.outcome)).toEqual(Array(300).fill('success'));
   expect(cloud.fargate.ecs.rates.read.refused).toBeGreaterThan(0);
 });

@@ -1,6 +1,6 @@
 import { Refusal } from '../../spec/errors';
-import type { Node } from './graph';
-import { instanceId } from './instance';
+import { type Node, reach } from './graph';
+import { type Instance, instanceId, lineage, outermostOf, seenFrom } from './instance';
 import type { Sheet } from './sheet';
 
 // An approval that names its approvers is worth nothing if anyone else can go round it.
@@ -13,16 +13,39 @@ export function needsApprover(node: Node): boolean {
   return approversIn(node).length > 0;
 }
 
-/** Refuses a mark that passes an approval, or a group around one, unless one of these names may answer it. */
+/** Those that a backfill left out, and that would otherwise count as given for these instances. */
+export function omittedApprovals(sheet: Sheet, instances: readonly Instance[]): Instance[] {
+  const omitted = sheet.graph.top
+    .map((node) => ({ node, indices: [] }))
+    .filter((instance) => needsApprover(instance.node) && sheet.get(instance).by === 'omitted');
+  if (omitted.length === 0) return [];
+  const upstream = reach(outermostOf(instances), 'upstream');
+  return omitted.filter(({ node }) => upstream.has(node));
+}
+
+/**
+ * Refuses a mark that passes an approval, a group around one or a task that one has not let through, unless one of
+ * these names may answer it.
+ */
 export function checkApprovals(before: Sheet, after: Sheet, names: readonly string[]): void {
-  for (const instance of after.walk()) {
-    const { state, by } = after.get(instance);
-    if (by !== 'mark' || state === 'failed' || before.get(instance).state === state) continue;
-    const others = approversIn(instance.node).find((approvers) => !names.some((name) => approvers.includes(name)));
-    if (others) {
+  const guards = [...after.graph.byId.values()].flatMap((node) => {
+    const others = approversIn(node).find((approvers) => !names.some((name) => approvers.includes(name)));
+    return others ? [{ node, others, downstream: reach([node], 'downstream') }] : [];
+  });
+  for (const instance of guards.length > 0 ? after.walk() : []) {
+    const [was, { state, by }] = [before.get(instance), after.get(instance)];
+    if (by !== 'mark' || state === 'failed' || was.state === state) continue;
+    const wasLetThrough = was.state !== 'none' && was.by === undefined;
+    const around = state === 'success' && !wasLetThrough ? [...lineage(instance)] : [];
+    const guard = guards.find(
+      ({ node, downstream }) =>
+        node === instance.node ||
+        around.some((at) => downstream.has(at.node) && after.get(seenFrom(at, node)).state !== 'success'),
+    );
+    if (guard) {
       throw new Refusal(
         'forbidden',
-        `"${instanceId(instance)}" needs an approval, so it can be marked ${state} only by: ${others.join(', ')}.`,
+        `"${instanceId(instance)}" needs the approval of "${guard.node.spec.id}", so it can be marked ${state} only by: ${guard.others.join(', ')}.`,
       );
     }
   }

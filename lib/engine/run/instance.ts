@@ -60,3 +60,7 @@ export function parentOf(instance: Instance): Instance | undefined {
 export function* lineage(instance: Instance): Generator<Instance> {
   for (let at: Instance | undefined = instance; at; at = parentOf(at)) yield at;
 }
+
+export function outermostOf(instances: readonly Instance[]): Set<Node> {
+  return new Set(instances.map((instance) => ([...lineage(instance)].at(-1) ?? instance).node));
+}

@@ -3,6 +3,7 @@ import { partsOf } from '../../spec/expression';
 import type { StopCause } from '../attempt/record';
 import { isFailure, isFinal } from '../states';
 import type { Advance } from './advance';
+import { omittedApprovals } from './approvals';
 import type { Graph, Node } from './graph';
 import {
   type Instance,
@@ -17,6 +18,7 @@ import {
 } from './instance';
 import type { Repair, Selection } from './record';
 import { type Cell, lasting, type Sheet } from './sheet';
+import { reopenOmitted } from './subset';
 
 /** What is left of a cell whose attempt, if it has one, is no longer wanted. */
 function abandoned(cell: Cell, cause: StopCause): Omit<Cell, 'state'> {
@@ -138,7 +140,9 @@ function reset(sheet: Sheet, instance: Instance): void {
 }
 
 export function clear(sheet: Sheet, { tasks, downstream }: Repair & { action: 'clear' }): void {
-  restart(sheet, select(sheet, tasks), downstream);
+  const cleared = restart(sheet, select(sheet, tasks), downstream);
+  const approvals = restart(sheet, omittedApprovals(sheet, cleared), false);
+  reopenOmitted(sheet, [...cleared, ...approvals]);
 }
 
 /** Sets up again what a repair has left work to do on, after it was torn down. Gives what it has cleared. */

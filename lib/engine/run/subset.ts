@@ -2,6 +2,7 @@ import type { DagSpec } from '../../spec/dag';
 import { Refusal } from '../../spec/errors';
 import { needsApprover } from './approvals';
 import { graphOf, type Node, reach } from './graph';
+import { type Instance, outermostOf } from './instance';
 import type { Sheet } from './sheet';
 
 /** The named tasks, with what they cannot run without: the outputs they use, their branches, approvers, setups and teardowns. */
@@ -33,6 +34,18 @@ export function omitOthers(sheet: Sheet, ids: readonly string[]): void {
   const kept = new Set(ids);
   const others = sheet.graph.top.filter(({ spec }) => !kept.has(spec.id)).map((node) => ({ node, indices: [] }));
   for (const instance of others) sheet.set(instance, { state: 'none', tries: 0, by: 'omitted' });
+}
+
+/** Tasks that were left out between two cleared ones are passed over again, so that the later waits for the earlier. */
+export function reopenOmitted(sheet: Sheet, cleared: readonly Instance[]): void {
+  if (sheet.count(({ by }) => by === 'omitted') === 0) return;
+  const nodes = outermostOf(cleared);
+  const upstream = reach(nodes, 'upstream');
+  for (const node of reach(nodes, 'downstream')) {
+    const instance = { node, indices: [] };
+    const { by, tries } = sheet.get(instance);
+    if (by === 'omitted' && upstream.has(node)) sheet.set(instance, { state: 'none', tries, by });
+  }
 }
 
 export function omittedIn(sheet: Sheet): string[] {

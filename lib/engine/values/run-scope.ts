@@ -51,8 +51,18 @@ function noFiles(): never {
   throw new ValueError('file() and secretFile() work only in the command or environment of a container task');
 }
 
+/** What is left for the outputs that one value collects. Running out stops it before the rest are loaded. */
+interface Room {
+  bytes: number;
+}
+
 /** What references mean to one instance. */
-export function scopeOf(run: OpenRun, instance: Instance, files?: Pick<Scope, 'file' | 'secretFile'>): Scope {
+export function scopeOf(
+  run: OpenRun,
+  instance: Instance,
+  files?: Pick<Scope, 'file' | 'secretFile'>,
+  room?: Room,
+): Scope {
   const nodeOf = (id: string): Node => {
     const node = run.sheet.graph.byId.get(id);
     if (!node) throw new ValueError(`This version of the DAG has no task "${id}"`);
@@ -65,7 +75,7 @@ export function scopeOf(run: OpenRun, instance: Instance, files?: Pick<Scope, 'f
     read(reference) {
       switch (reference.op) {
         case 'output':
-          return outputOf(run, seenFrom(instance, nodeOf(reference.task)));
+          return outputOf(run, seenFrom(instance, nodeOf(reference.task)), room);
         case 'params':
           return paramsFor(run, instance.node);
         case 'variable':
@@ -109,12 +119,7 @@ function placeholderValue({ bindings }: DagVersion, { name, hint }: Expression &
   );
 }
 
-/** `room` is what is left for the outputs that it collects. Running out stops it before the rest are loaded. */
-export function outputOf(
-  run: OpenRun,
-  instance: Instance,
-  room: { bytes: number } = { bytes: LIMITS.resolvedBytes },
-): Json {
+export function outputOf(run: OpenRun, instance: Instance, room: Room = { bytes: LIMITS.resolvedBytes }): Json {
   const { spec } = instance.node;
   const { state, tries, items, by } = run.sheet.get(instance);
   const absent = (reason: Absent['reason'], why: string): Absent =>
@@ -127,7 +132,8 @@ export function outputOf(
   if (state === 'skipped') throw absent('skipped', 'was skipped');
   if (isFailure(state)) throw absent('failed', 'failed');
   if (state !== 'success') throw absent('missing', 'has not finished');
-  if (spec.type === 'group' && spec.output && !isMap(instance)) return evaluate(spec.output, scopeOf(run, instance));
+  if (spec.type === 'group' && spec.output && !isMap(instance))
+    return evaluate(spec.output, scopeOf(run, instance, undefined, room));
   if (by === 'mark') throw absent('missing', 'was marked a success by hand');
   const attempt = { ...run.record.id, instance: instanceId(instance), tryNumber: tries };
   const { value, bytes } = run.know('output', { attempt, since: run.record.createdAt });
