@@ -1,4 +1,4 @@
-import { comesBy, isRough, withSafetyNet } from '../engine/wake-time';
+import { comesBy, isRough, TICK_GAP, withSafetyNet } from '../engine/wake-time';
 import type { Instant } from '../spec/dag';
 import { MINUTE } from '../spec/time';
 import type { Stored } from './stored';
@@ -25,6 +25,9 @@ export function indexedTime(
   // A live run soon owes again. Any other time that only covered duties would cost a write before moving anyway.
   const isLiveRun = address.kind === 'run' && record !== undefined && !('endedAt' in record && record.endedAt);
   if (!owes && !isLiveRun && before !== undefined && before.owed.length > 0) return asked;
+  // Moving one that is about to fall due spares the write that would take it out.
+  const isExpiring = isRough(present) && present < now + TICK_GAP;
+  if (isLiveRun && isExpiring && owes && owed.every(({ covered }) => covered)) return within(GRACE);
   const latest = within(LONGEST_GRACE);
   const serves = latest === undefined ? isLiveRun && isRough(present) : comesBy(present, latest);
   return serves ? present : within(GRACE);
