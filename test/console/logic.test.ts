@@ -5,6 +5,7 @@ import { type Box, layOut } from '../../console/src/graph/layout';
 import { placeOf } from '../../console/src/runs/instance-id';
 import { entriesFor, faultIn, fieldsOf, paramsJsonOf } from '../../console/src/trigger/fields';
 import { formatCommand, formatDuration, formatTime } from '../../console/src/ui/format';
+import { STATES } from '../../console/src/ui/state';
 import type { TaskNode } from '../../lib/client';
 
 const task = (id: string, rest: Partial<TaskNode> = {}): TaskNode => ({
@@ -151,4 +152,10 @@ describe('a log', () => {
     for (; nextReadMs(window) && readsAfterEnd < 50; readsAfterEnd++) window = withNewer(window, page(0, true));
     expect(readsAfterEnd).toBe(6);
   });
+});
+
+test('no state is told by colour alone: each has a word and a shape of its own', () => {
+  const states = Object.values(STATES);
+  expect(new Set(states.map(({ label }) => label)).size).toBe(states.length);
+  expect(new Set(states.map(({ Icon }) => Icon)).size).toBe(states.length);
 });

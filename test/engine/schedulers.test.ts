@@ -9,7 +9,7 @@ import { compileDags } from '../../lib/testing/compile';
 import { FakeClock } from '../../lib/testing/fake-clock';
 import { MemoryStore } from '../../lib/testing/memory-store';
 import { StubRunner } from '../../lib/testing/stub-runner';
-import { newDag, type Props } from '../support/dags';
+import { newDag, type Props, workshop } from '../support/dags';
 
 const START = Date.parse('2030-01-01T00:00:00Z');
 const ADA = { name: 'ada', groups: [] };
@@ -198,4 +198,18 @@ test('once a pause that holds tasks has returned, no other process starts one', 
   await api.pause('demo', { holdsTasks: true }, ADA);
   await runFor(600);
   expect(startedAfter()).toEqual([0, 0.01]);
+});
+
+test('an asset that is updated before it has heard of a new DAG still starts it', async () => {
+  const writer = newDag();
+  writer.task('write', { writes: ['orders'] });
+  const { api, runFor, startedAfter } = await installation(writer);
+  await runFor(1);
+  const reader = workshop().dag('reader', { assets: 'orders' });
+  reader.task('read');
+  const { manifest, bindings } = compileDags([reader]);
+  await api.register('Other', manifest, bindings);
+  await api.updateAsset('orders', ADA);
+  await runFor(300);
+  expect(startedAfter()).toHaveLength(1);
 });

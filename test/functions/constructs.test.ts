@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { App, Duration, SecretValue, Stack } from 'aws-cdk-lib';
 import { Template } from 'aws-cdk-lib/assertions';
+import { SecurityGroup, Vpc } from 'aws-cdk-lib/aws-ec2';
 import { Code, Function as Lambda, Runtime } from 'aws-cdk-lib/aws-lambda';
 import { type BundledFunctionProps, Dag, file, Orchestrator, TaskFunction } from 'leeward';
 import { expect, test } from 'vitest';
@@ -37,6 +38,23 @@ test('a DAG in another stack imports only the role, whose ARN never changes', ()
   dag(other).invoke('step', { function: bundled() });
   Template.fromStack(other).resourceCountIs('AWS::Lambda::Function', 1);
   expect(Object.keys(Template.fromStack(stack).findOutputs('*'))).toEqual([expect.stringContaining('StepRole')]);
+});
+
+test('a function in a VPC gets the subnets and groups given, and a role that may make its interfaces', () => {
+  const { stack, bundled, dag } = setUp();
+  const vpc = new Vpc(stack, 'Network');
+  const securityGroups = [new SecurityGroup(stack, 'Database', { vpc })];
+  dag().invoke('step', {
+    function: bundled({ vpc, vpcSubnets: { subnets: vpc.privateSubnets.slice(1) }, securityGroups }),
+  });
+  const template = Template.fromStack(stack);
+  template.hasResourceProperties('AWS::Lambda::Function', {
+    VpcConfig: {
+      SubnetIds: [stack.resolve(vpc.privateSubnets[1]?.subnetId)],
+      SecurityGroupIds: [stack.resolve(securityGroups[0]?.securityGroupId)],
+    },
+  });
+  expect(JSON.stringify(template.toJSON())).toMatch(/AWSLambdaVPCAccessExecutionRole|ec2:CreateNetworkInterface/);
 });
 
 test("a user's own function gains one permission, and keeps its destinations and its role's policies", () => {

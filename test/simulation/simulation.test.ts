@@ -14,10 +14,6 @@ test.each(Array.from({ length: 10 }, (_, block) => block * 50))(
   },
 );
 
-test('an asset that is updated before it has heard of a new DAG still starts it', async () => {
-  expect(await simulate(14_387)).toEqual([]);
-});
-
 test('a seed replays exactly', async () => {
   const writes = async () => {
     const put = vi.spyOn(DynamoStore.prototype, 'put');
