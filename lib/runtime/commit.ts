@@ -121,9 +121,13 @@ async function tryCommit(
   const added = duties.map(
     (duty, at): Owed => ({ id: `${prefix}${at}`, duty, covered: (hasCover && !isWake(duty)) || undefined }),
   );
-  const kept = (stored?.owed ?? []).filter(
+  const undone = (stored?.owed ?? []).filter(
     ({ id, duty }) => !done.has(id) && !messages.some((message) => showsStarted(message, duty)),
   );
+  // Repeats would otherwise pile up while duties keep failing, until no invocation could get through them.
+  const renewed = new Set(undone.length > 0 ? duties.map(nameOf) : []);
+  const kept =
+    renewed.size > 0 ? undone.filter(({ duty }) => duty.do === 'publish' || !renewed.has(nameOf(duty))) : undone;
   // The next batch that a record asked itself for is still owed if that decision failed.
   if (messages.some((message) => message.type === 'wake' && errors.has(message))) throw [...errors.values()][0];
   const losesCover = isReminded && kept.some(({ covered }) => covered);
@@ -166,11 +170,15 @@ async function tryCommit(
   return (await store.put(next)) ? { ...result, item: next, wakeAt: { ...wakeAt, moved } } : undefined;
 }
 
-/** Messages in one batch often ask for the same wake-up, and only a run's last state is news to its DAG. */
+function nameOf(duty: Duty): string {
+  return JSON.stringify(duty);
+}
+
+/** Messages in one batch often ask for the same thing, and only a run's last state is news to its DAG. */
 function distinct(duties: readonly Duty[]): Duty[] {
-  const isRepeatable = (duty: Duty): boolean =>
-    duty.do === 'tell' && ['wake', 'runChanged'].includes(duty.letter.message.type);
-  const nameOf = (duty: Duty, at: number): string =>
-    duty.do === 'tell' && isRepeatable(duty) ? duty.letter.message.type + JSON.stringify(duty.letter.to) : String(at);
-  return duties.length < 2 ? [...duties] : [...new Map(duties.map((duty, at) => [nameOf(duty, at), duty])).values()];
+  const topicOf = (duty: Duty, at: number): string => {
+    if (duty.do === 'publish') return String(at);
+    return duty.do === 'tell' && duty.letter.message.type === 'runChanged' ? 'runChanged' : nameOf(duty);
+  };
+  return duties.length < 2 ? [...duties] : [...new Map(duties.map((duty, at) => [topicOf(duty, at), duty])).values()];
 }

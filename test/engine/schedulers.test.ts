@@ -2,8 +2,10 @@ import { setImmediate } from 'node:timers/promises';
 import { Duration } from 'aws-cdk-lib';
 import type { Dag, Task } from 'leeward';
 import { describe, expect, test } from 'vitest';
+import { keyOf } from '../../lib/runtime/keys';
 import type { Item, Ports, Store } from '../../lib/runtime/ports';
 import { createRuntime } from '../../lib/runtime/runtime';
+import { storedIn } from '../../lib/runtime/stored';
 import { MINUTE, SECOND } from '../../lib/spec/time';
 import { compileDags } from '../../lib/testing/compile';
 import { FakeClock } from '../../lib/testing/fake-clock';
@@ -77,6 +79,7 @@ async function installation(dag: Dag, { takes = Duration.seconds(90), schedulers
   await api.register('Data', manifest, bindings);
   return {
     api,
+    store,
     counts,
     faults,
     /** Leaves whatever the schedulers were doing undone. */
@@ -212,4 +215,22 @@ test('an asset that is updated before it has heard of a new DAG still starts it'
   await api.updateAsset('orders', ADA);
   await runFor(300);
   expect(startedAfter()).toHaveLength(1);
+});
+
+test('a record owes each thing once, however often it is asked while it cannot be done', async () => {
+  const { api, store, runFor } = await installation(chain(1));
+  await runFor(1);
+  await api.pause('demo', {}, ADA);
+  await runFor(1);
+  const owedByDag = async () => storedIn((await store.get(keyOf({ kind: 'dag', id: 'demo' }))) as Item).owed.length;
+  const counts: number[] = [];
+  for (let n = 0; n < 20; n++) {
+    await api.resume('demo', ADA);
+    await api.pause('demo', {}, ADA);
+    counts.push(await owedByDag());
+  }
+  expect(counts[0]).toBeGreaterThan(0);
+  expect(new Set(counts).size).toBe(1);
+  await runFor(1);
+  expect(await owedByDag()).toBe(0);
 });

@@ -26,7 +26,13 @@ async function shareOut(from: number, seeds: number): Promise<void> {
   const count = { passed: 0, failed: 0 };
   function note({ seed, broken }: Outcome): void {
     count[broken.length > 0 ? 'failed' : 'passed']++;
-    if (broken.length > 0) console.log(`FAIL seed ${seed}: ${broken.slice(0, 3).join('\n  ')}`);
+    if (broken.length > 0)
+      console.log(
+        `FAIL seed ${seed}: ${broken
+          .slice(0, 3)
+          .map((line) => line.slice(0, 1_000))
+          .join('\n  ')}`,
+      );
     if (process.stderr.isTTY) process.stderr.write(`${count.passed + count.failed} of ${seeds}\r`);
   }
   async function runBlock(first: number): Promise<void> {

@@ -8,7 +8,6 @@ import type { AttemptRecord } from '../../lib/engine/attempt/record';
 import type { RunId } from '../../lib/engine/launch';
 import { splitInstanceId } from '../../lib/engine/run/instance';
 import type { Runtime } from '../../lib/runtime/runtime-types';
-import { isWork } from '../../lib/spec/dag';
 import { DAY, iso, MINUTE, SECOND } from '../../lib/spec/time';
 import { compileDags } from '../../lib/testing/compile';
 import { TESTER } from '../../lib/testing/test-run';
@@ -235,19 +234,14 @@ export async function simulate(seed: number): Promise<string[]> {
       `Run ${run.runId} of ${run.dagId} gave ${JSON.stringify(outcome)}, not ${JSON.stringify(expected.get(run.dagId))}`,
     );
   }
-  for (const { id, tally } of attempts) {
-    const task = manifest.dags
-      .find((dag) => dag.id === id.dagId)
-      ?.tasks.find((one) => one.id === splitInstanceId(id.instance).task);
+  for (const { id, tally, next } of attempts) {
+    if (!next || next.tally.retries === tally.retries) continue;
     const container = [...cloud.fargate.containers, ...cloud.lambda.executions].find(({ attempt }) =>
       isDeepStrictEqual(attempt, id),
     );
     const fails =
       container && behaviours.get(id.dagId)?.({ instance: id.instance, command: container.command }).exitCode;
-    referee.check(
-      !task || !isWork(task) || !container || tally.retries === 0 || Boolean(fails),
-      `${id.instance} spent a retry on the platform's fault`,
-    );
+    referee.check(Boolean(fails), `${id.instance} spent a retry on the platform's fault`);
   }
   return [...referee.broken, ...cloud.surprises];
 }
