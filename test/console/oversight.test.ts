@@ -1,6 +1,7 @@
 import type { Browser, Locator, Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import type { DeadLetter, HealthView } from '../../lib/client';
+import { fleet } from '../api/fleet';
 import { eventually, expectSound, launchBrowser, openPage, SCREENS } from './browser';
 import { pathOf } from './dev-server';
 import { startScene } from './scene';
@@ -58,6 +59,26 @@ test('the home page groups failures by cause, and lists what is late or awaits a
   await textOf(page, 'Failed').toContain('orders');
   await page.getByRole('link', { name: '1 hour' }).click();
   await textOf(page, 'Failed').not.toContain('orders');
+});
+
+test('on the home page 300 image-pull errors are one row, and a stuck run has a card', async () => {
+  const { world, client, outcome, settle } = await fleet(300);
+  outcome.fault = 'image_pull';
+  await client.bulk('trigger', { select: { pattern: '*' } });
+  await settle(3_600_000);
+  outcome.fault = undefined;
+  // They take a minute each, one at a time.
+  for (let run = 0; run < 18; run++) await client.trigger('d0001');
+  await settle(16.5 * 60_000);
+  const server = await serve(world.runtime);
+  onTestFinished(server.close);
+
+  const page = await openPage(browser);
+  await page.goto(server.address());
+  await textOf(page, 'Failed').toMatch(/image could not be pulled\.\s+300 runs in 300 DAGs/);
+  expect(await page.getByRole('region', { name: 'Failed' }).getByRole('group').count()).toBe(1);
+  await textOf(page, 'Stuck').toMatch(/d0001.*queued for over 15 minutes/s);
+  await expectSound(page);
 });
 
 test('the home page links to the oldest queued task, and says how long it has waited', async () => {
