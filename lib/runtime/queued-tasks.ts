@@ -3,7 +3,7 @@ import type { AttemptId } from '../engine/launch';
 import { isReady } from '../engine/run/dispatch';
 import { type Instance, instanceId, isComposite, lineage, seenFrom } from '../engine/run/instance';
 import type { Cell } from '../engine/run/sheet';
-import type { OpenRun } from '../engine/values/run-scope';
+import { latestAttemptId, type OpenRun } from '../engine/values/run-scope';
 import type { Instant } from '../spec/dag';
 import { attemptProgress } from './run-views';
 
@@ -32,7 +32,7 @@ export function leadsIn(run: OpenRun): { leads: Lead[]; more: boolean } {
   const { record, sheet } = run;
   const some = (matches: (cell: Cell) => boolean) => sheet.find(matches, TASKS_EXAMINED).slice(0, TASKS_EXAMINED);
   const leads = [
-    ...some(isQueued).map((instance) => leadTo(latestAttempt(run, instance))),
+    ...some(isQueued).map((instance) => leadTo(latestAttemptId(run, instance))),
     ...some(isKeptBack).map((instance) => ({
       task: { ...record.id, instance: instanceId(instance) },
       attempts: attemptsBehind(run, instance),
@@ -40,10 +40,6 @@ export function leadsIn(run: OpenRun): { leads: Lead[]; more: boolean } {
     })),
   ];
   return { leads, more: leads.length < sheet.count(waitsToStart) };
-}
-
-function latestAttempt({ record, sheet }: OpenRun, instance: Instance): AttemptId {
-  return { ...record.id, instance: instanceId(instance), tryNumber: sheet.get(instance).tries };
 }
 
 /** Its own last try, and the nearest attempts upstream. Branches, joins and groups have none, and are looked through. */
@@ -61,7 +57,7 @@ function attemptsBehind(run: OpenRun, start: Instance): AttemptId[] {
     const behind = inside.length > 0 ? inside : upstreamOf(instance);
     for (const next of behind.slice(0, INSTANCES_BEHIND + 1 - found.size)) found.set(instanceId(next), next);
   }
-  return [...found.values()].filter(hasAttempt).map((instance) => latestAttempt(run, instance));
+  return [...found.values()].filter(hasAttempt).map((instance) => latestAttemptId(run, instance));
 }
 
 /** Undefined if it has moved on, and its run has yet to hear. */

@@ -3,7 +3,7 @@ import { ancestryThrough } from '../ancestry';
 import { askNext, releaseAll } from '../claims';
 import { type Context, type Decision, type Effect, hint, tell, wake } from '../decision';
 import { isFinal, type RunState } from '../states';
-import type { OpenRun } from '../values/run-scope';
+import { latestAttemptId, type OpenRun } from '../values/run-scope';
 import { WATCH_INTERVAL, type Watcher } from '../watchers';
 import { claimsFor, isAdmitted, reviewOverallClaim, waitsOnlyForPast } from './admission';
 import { type Advance, countsAsFailure } from './advance';
@@ -189,11 +189,12 @@ function failureOf(run: OpenRun): Pick<RunRecord, 'error' | 'failedInstance'> {
 }
 
 /** Why an instance failed, in plain words. */
-export function errorOf({ record, sheet, know }: OpenRun, instance: Instance): string | undefined {
-  const { state, error, by, tries } = sheet.get(instance);
+export function errorOf(run: OpenRun, instance: Instance): string | undefined {
+  const { record, sheet, know } = run;
+  const { state, error, by } = sheet.get(instance);
   if (state !== 'failed' || error !== undefined) return error;
   if (by === 'mark') return 'It was marked as failed.';
   if (by === 'halt') return record.stopping?.message ?? 'The run was stopped.';
   if (isComposite(instance)) return 'A task inside it failed.';
-  return know('attempt', { ...record.id, instance: instanceId(instance), tryNumber: tries })?.ending?.message;
+  return know('attempt', latestAttemptId(run, instance))?.ending?.message;
 }

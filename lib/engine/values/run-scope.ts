@@ -6,6 +6,7 @@ import { LIMITS } from '../../spec/limits';
 import type { DagVersion } from '../../spec/manifest';
 import { iso } from '../../spec/time';
 import { gather, type Know } from '../facts';
+import type { AttemptId } from '../launch';
 import { graphOf, type Node } from '../run/graph';
 import { type Instance, instanceId, isItem, isMap, parentOf, seenFrom } from '../run/instance';
 import type { RunRecord } from '../run/record';
@@ -24,6 +25,10 @@ export interface OpenRun {
 export function openRun(record: RunRecord, know: Know): OpenRun {
   const version = know('version', record.version);
   return { record, version, sheet: new Sheet(graphOf(version.spec), record.cells), know };
+}
+
+export function latestAttemptId({ record, sheet }: OpenRun, instance: Instance): AttemptId {
+  return { ...record.id, instance: instanceId(instance), tryNumber: sheet.get(instance).tries };
 }
 
 export function paramsOf({ id, params }: RunRecord, know: Know): JsonObject {
@@ -121,7 +126,7 @@ function placeholderValue({ bindings }: DagVersion, { name, hint }: Expression &
 
 export function outputOf(run: OpenRun, instance: Instance, room: Room = { bytes: LIMITS.resolvedBytes }): Json {
   const { spec } = instance.node;
-  const { state, tries, items, by } = run.sheet.get(instance);
+  const { state, items, by } = run.sheet.get(instance);
   const absent = (reason: Absent['reason'], why: string): Absent =>
     new Absent(
       reason,
@@ -135,7 +140,7 @@ export function outputOf(run: OpenRun, instance: Instance, room: Room = { bytes:
   if (spec.type === 'group' && spec.output && !isMap(instance))
     return evaluate(spec.output, scopeOf(run, instance, undefined, room));
   if (by === 'mark') throw absent('missing', 'was marked a success by hand');
-  const attempt = { ...run.record.id, instance: instanceId(instance), tryNumber: tries };
+  const attempt = latestAttemptId(run, instance);
   const { value, bytes } = run.know('output', { attempt, since: run.record.createdAt });
   if (value === undefined) throw absent('missing', 'gave no output');
   room.bytes -= bytes;

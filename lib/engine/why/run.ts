@@ -5,7 +5,7 @@ import { errorOf, hasEnded, isHeld } from '../run/lifecycle';
 import { pastBlocker } from '../run/past';
 import { type Cell, isSettled } from '../run/sheet';
 import { isFinal } from '../states';
-import type { OpenRun } from '../values/run-scope';
+import { latestAttemptId, type OpenRun } from '../values/run-scope';
 import { attemptBlocker, claimBlocker } from './attempt';
 import { type Blocker, listed } from './blocker';
 import { pauseBlocker } from './dag';
@@ -48,13 +48,10 @@ function firstBlocker(run: OpenRun, instances: readonly Instance[], now: number)
 }
 
 export function instanceBlocker(run: OpenRun, instance: Instance, now: number): Blocker {
-  const { record, sheet, know } = run;
+  const { sheet, know } = run;
   const cell = sheet.get(instance);
   if (isSettled(cell)) return { blocker: 'ended', message: endedMessage(run, instance, cell) };
-  const attempt =
-    cell.tries > 0
-      ? know('attempt', { ...record.id, instance: instanceId(instance), tryNumber: cell.tries })
-      : undefined;
+  const attempt = cell.tries > 0 ? know('attempt', latestAttemptId(run, instance)) : undefined;
   if (cell.live && cell.state !== 'queued' && cell.state !== 'running' && cell.state !== 'deferred') {
     return { blocker: 'stopping', message: 'Its last container has been told to stop, and has not yet.' };
   }
