@@ -26,6 +26,13 @@ describe('with no props', () => {
     template = templateWith(() => ({}));
   });
 
+  test("function tasks may hold only four of a new account's ten executions, two for each", () => {
+    const settings = Match.serializedJson(Match.objectLike({ maxActiveFunctions: 2 }));
+    template.allResourcesProperties('AWS::Lambda::Function', {
+      Environment: { Variables: { LEEWARD_SETTINGS: settings } },
+    });
+  });
+
   test('nothing is billed by the hour, reserved, exported or open inbound', () => {
     for (const type of ['NatGateway', 'VPCEndpoint', 'EIP', 'SecurityGroupIngress']) {
       template.resourceCountIs(`AWS::EC2::${type}`, 0);

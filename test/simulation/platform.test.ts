@@ -26,6 +26,14 @@ async function oneTask(options: { spot?: boolean; output?: z.ZodNumber }, stub: 
   };
 }
 
+test('an attempt records the digest of the image that ECS ran', async () => {
+  const { cloud, trigger } = await oneTask({});
+  const run = await trigger(5 * MINUTE);
+  const imageDigest = cloud.fargate.containers[0]?.task.containers[0]?.imageDigest;
+  expect(imageDigest).toMatch(/^sha256:/);
+  expect((await cloud.observer().attempts(run, 'work', {})).items).toMatchObject([{ container: { imageDigest } }]);
+});
+
 test('with no Spot capacity it launches on demand, under a new token and on the same try', async () => {
   const { cloud, trigger, attempts } = await oneTask({ spot: true });
   cloud.fargate.ecs.faults.push(NO_CAPACITY);
