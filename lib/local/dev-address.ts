@@ -1,6 +1,6 @@
 import { readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { isAlive, type ProcessId, thisProcess } from './processes';
+import { isAlive, type ProcessId, thisProcess } from '../agent/process/processes';
 
 /** How other commands reach a running `leeward dev`. */
 export interface DevAddress {

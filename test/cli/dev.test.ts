@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
-import { identify } from '../../lib/local/processes';
+import { identify } from '../../lib/agent/process/processes';
 import { build, PATIENTLY } from '../local/support';
 import { appSource, gated, project } from './project';
 

@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
-import { identify, signal } from '../../lib/local/processes';
+import { identify, signal } from '../../lib/agent/process/processes';
 import { build, PATIENTLY } from '../local/support';
 import { appSource, printed, project } from './project';
 

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { identify } from '../../lib/local/processes';
+import { identify } from '../../lib/agent/process/processes';
 import { build, filesHolding, PATIENTLY } from '../local/support';
 import { appSource, gated, project } from './project';
 

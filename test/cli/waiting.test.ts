@@ -1,5 +1,5 @@
 import { beforeAll, expect, test } from 'vitest';
-import { identify } from '../../lib/local/processes';
+import { identify } from '../../lib/agent/process/processes';
 import { build, PATIENTLY } from '../local/support';
 import { appSource, gated, paste, printed, project, startOnTerminal } from './project';
 

@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, beforeAll, expect, test, vi } from 'vitest';
+import { identify, pidOf } from '../../lib/agent/process/processes';
 import { FILES_DIRECTORY } from '../../lib/engine/launch';
-import { identify, pidOf } from '../../lib/local/processes';
 import { Containers } from '../../lib/local/store/containers';
 import { Database } from '../../lib/local/store/database';
 import type { LocalImage } from '../../lib/spec/deploy/assembly';

@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { ENTRY_LENGTH, LogWriter } from '../../lib/agent/log/log-writer';
 import { outputIn } from '../../lib/engine/attempt/output';
-import { ENTRY_LENGTH, readLog, searchLog } from '../../lib/local/store/log-file';
-import { LogWriter } from '../../lib/local/supervisor/log-writer';
+import { LogFile, readLog, searchLog } from '../../lib/local/store/log-file';
 import { LIMITS } from '../../lib/spec/limits';
 import { scratch } from './support';
 
@@ -18,7 +18,7 @@ async function written(text: string, chunkBytes: number, secrets: Record<string,
     bytes.subarray(index * chunkBytes, (index + 1) * chunkBytes),
   );
   const stream = Readable.from(chunks, { objectMode: false });
-  const writer = new LogWriter(file, 'MARK');
+  const writer = new LogWriter(new LogFile(file), 'MARK');
   writer.mask(secrets);
   writer.follow(stream);
   await once(stream, 'end');

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { inspect } from 'node:util';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Masker } from '../../lib/local/supervisor/masker';
+import { Masker } from '../../lib/agent/log/masker';
 
 const SECRETS = [
   'fake-Pässword-91',

@@ -1,9 +1,9 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, beforeAll, describe, expect, test, vi } from 'vitest';
+import { identify } from '../../lib/agent/process/processes';
 import { outputIn } from '../../lib/engine/attempt/output';
 import { FILES_DIRECTORY } from '../../lib/engine/launch';
-import { identify } from '../../lib/local/processes';
 import { MARKER, rig } from './rig';
 import { build, filesHolding, PATIENTLY, writeFiles } from './support';
 

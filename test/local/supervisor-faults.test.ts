@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { identify } from '../../lib/local/processes';
+import { identify } from '../../lib/agent/process/processes';
 import { MARKER, rig } from './rig';
 import { build, PATIENTLY } from './support';
 

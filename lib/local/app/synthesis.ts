@@ -6,13 +6,13 @@ import { delimiter, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { stripVTControlCharacters } from 'node:util';
 import picomatch from 'picomatch';
+import { signal } from '../../agent/process/processes';
 import { SPEC_FORMAT } from '../../spec/dag';
 import { LOCAL_MANIFEST_SUFFIX, LOCAL_SYNTH_VARIABLE, type LocalManifest } from '../../spec/deploy/assembly';
 import { LOCAL_KEY_VARIABLE, newKey, unseal } from '../../spec/deploy/sealing';
 import { DefinitionError } from '../../spec/errors';
 import { upgradeManifest } from '../../spec/upgrade';
 import { builtFile } from '../package-files';
-import { signal } from '../processes';
 import { type App, commandOf, contextOf } from './app';
 
 /** How much of the end of what the app prints is kept. Node quotes the line that threw, which may be a minified file. */

@@ -1,10 +1,10 @@
 import { rmSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { askToEnd, isAlive, stopMarked } from '../../agent/process/processes';
 import type { Blobs, Log } from '../../runtime/ports';
 import type { Scheduler } from '../../runtime/runtime-types';
 import type { LocalContainer } from '../../spec/deploy/assembly';
 import { targetOf } from '../app/target';
-import { askToEnd, isAlive, stopMarked } from '../processes';
 import { LocalConnections } from '../store/connections';
 import { type ContainerEnding, Containers } from '../store/containers';
 import type { Database } from '../store/database';

@@ -1,5 +1,5 @@
+import type { ProcessId } from '../../agent/process/processes';
 import type { AttemptId, ContainerReport, ContainerRequest, Exit } from '../../engine/launch';
-import type { ProcessId } from '../processes';
 import type { Database } from './database';
 import type { LockedRuns } from './run-locks';
 

@@ -1,16 +1,43 @@
+import { appendFileSync, closeSync, ftruncateSync, mkdirSync, openSync } from 'node:fs';
 import { type FileHandle, open } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import type { LogSink } from '../../agent/log/log-writer';
 import { decisiveLines } from '../../engine/attempt/output';
 import type { LogPage, LogRange } from '../../runtime/ports';
 import { Refusal } from '../../spec/errors';
 
 // A log is a file of entries, each a time, a space, a line of text and a newline. A cursor is a byte offset.
 
-/** The most characters in an entry. A longer line becomes several, and an output within its limit always fits in one. */
-export const ENTRY_LENGTH = 256 * 1024;
-
 /** The most that is read at once. It holds the longest entry, at three bytes a character. */
 const WINDOW_BYTES = 1024 * 1024;
 const NEWLINE = 0x0a;
+
+/** Writes are synchronous, so a container that prints faster than the disk takes it simply waits. */
+export class LogFile implements LogSink {
+  private descriptor: number | undefined;
+  private size = 0;
+
+  constructor(private readonly file: string) {}
+
+  /** All or nothing, since half an entry would run into the next. */
+  write(entries: readonly string[]): void {
+    const stamp = `${Date.now()} `;
+    const bytes = Buffer.from(`${stamp}${entries.join(`\n${stamp}`)}\n`);
+    if (this.descriptor === undefined) mkdirSync(dirname(this.file), { recursive: true });
+    this.descriptor ??= openSync(this.file, 'a');
+    try {
+      appendFileSync(this.descriptor, bytes);
+      this.size += bytes.length;
+    } catch (error) {
+      ftruncateSync(this.descriptor, this.size);
+      throw error;
+    }
+  }
+
+  close(): void {
+    if (this.descriptor !== undefined) closeSync(this.descriptor);
+  }
+}
 
 export async function readLog(file: string, range: LogRange): Promise<LogPage> {
   const after = offsetOf(range.after) ?? (range.fromStart && range.before === undefined ? 0 : undefined);

@@ -1,5 +1,5 @@
+import { isAlive, type ProcessId, pidOf, thisProcess } from '../../agent/process/processes';
 import type { RunId } from '../../engine/launch';
-import { isAlive, type ProcessId, pidOf, thisProcess } from '../processes';
 import type { Database } from './database';
 
 /** The containers that one process starts and reports on, as a condition on the `containers` table. */

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { finished } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { DRAIN_MS, exitOf, type startChild } from './child';
+import { DRAIN_MS, exitOf, type startChild } from '../../agent/process/child';
 
 const PASSED_ON = ['SIGTERM', 'SIGHUP'] as const;
 

@@ -1,9 +1,10 @@
 import { resolve } from 'node:path';
+import { startChild } from '../../agent/process/child';
+import { stopTree } from '../../agent/process/processes';
+import { onStop } from '../../agent/process/stopping';
 import type { LocalImage } from '../../spec/deploy/assembly';
-import { stopTree } from '../processes';
 import type { ContainerEnding } from '../store/containers';
-import { startChild } from './child';
-import { type Job, onStop } from './job';
+import type { Job } from './job';
 import { runTool } from './tool';
 
 export interface Image {

@@ -1,8 +1,9 @@
+import { startChild } from '../../agent/process/child';
+import { onStop } from '../../agent/process/stopping';
 import { FILES_DIRECTORY } from '../../engine/launch';
 import type { ContainerEnding } from '../store/containers';
-import { startChild } from './child';
 import { ensureImage } from './docker-image';
-import { type Job, onStop } from './job';
+import type { Job } from './job';
 import { runTool } from './tool';
 
 /**

@@ -1,12 +1,12 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { devNull } from 'node:os';
 import { join } from 'node:path';
+import { type Child, startChild } from '../../agent/process/child';
+import { seeOut } from '../../agent/process/stopping';
 import { FILES_DIRECTORY } from '../../engine/launch';
 import { RESULT_FILE } from '../app/functions';
-import { stopTree } from '../processes';
 import type { ContainerEnding } from '../store/containers';
-import { type Child, startChild } from './child';
-import { type Job, onStop } from './job';
+import type { Job } from './job';
 
 /** What a command needs to find its tools. Anything else that a task relies on must be declared, as it must on AWS. */
 const INHERITED = /^(PATH|HOME|USER|LOGNAME|TMPDIR|LANG|LC_\w+|VIRTUAL_ENV|CONDA_PREFIX|JAVA_HOME)$/;
@@ -54,15 +54,8 @@ export async function runOnHost({ plan, log, filesFolder, stop, running, attache
     );
   }
 
-  const { id } = child;
-  running(id && { process: id });
-  let stopping: Promise<void> | undefined;
-  onStop(stop, () => {
-    stopping = id && stopTree(id, plan.stopGraceMs);
-  });
-  const { exitCode, signal } = await child.exited;
-  await stopping;
-  await child.finish();
+  running(child.id && { process: child.id });
+  const { exitCode, signal } = await seeOut(child, stop, { graceMs: plan.stopGraceMs });
   return { cause: 'exited', exitCode, ...(signal && { detail: `It was killed by ${signal}.` }) };
 }
 

@@ -1,6 +1,6 @@
+import type { LogWriter } from '../../agent/log/log-writer';
+import type { startChild } from '../../agent/process/child';
 import type { CleanupTargets } from '../store/containers';
-import type { startChild } from './child';
-import type { LogWriter } from './log-writer';
 import type { Plan } from './plan';
 
 /** One container, as the supervisor hands it to a runner. The runner resolves once nothing of it is left. */
@@ -15,10 +15,4 @@ export interface Job {
   readonly attached?: typeof startChild;
   /** Call as the command begins. */
   running(cleanup: CleanupTargets | undefined, imageDigest?: string): void;
-}
-
-/** Acts at once if the stop came while the command was starting. */
-export function onStop(stop: AbortSignal, action: () => void): void {
-  if (stop.aborted) action();
-  else stop.addEventListener('abort', action);
 }

@@ -1,7 +1,7 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
+import { MARK_VARIABLE } from '../../agent/process/processes';
 import { builtFile } from '../package-files';
-import { MARK_VARIABLE } from '../processes';
 import type { Plan } from './plan';
 
 export type Instruction =

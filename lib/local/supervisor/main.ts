@@ -2,7 +2,7 @@
 // scheduler can be killed without losing any of that, and so that a flood of log lines cannot slow the API.
 import { existsSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { MARK_VARIABLE, thisProcess } from '../processes';
+import { MARK_VARIABLE, thisProcess } from '../../agent/process/processes';
 import { type CleanupTargets, type ContainerEnding, Containers } from '../store/containers';
 import { Database } from '../store/database';
 import { whenThereIsRoom } from '../store/full-disk';

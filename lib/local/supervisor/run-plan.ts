@@ -1,11 +1,12 @@
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { LogWriter } from '../../agent/log/log-writer';
 import { FILES_DIRECTORY } from '../../engine/launch';
 import type { ContainerEnding } from '../store/containers';
+import { LogFile } from '../store/log-file';
 import { runInDocker } from './docker';
 import { runFunction, runOnHost } from './host';
 import type { Job } from './job';
-import { LogWriter } from './log-writer';
 import { filesFolderOf, logFileOf, type Plan } from './plan';
 
 /** Writes a container's files, runs it, and returns how it ended. */
@@ -15,7 +16,7 @@ export async function runPlan(
   { stop, running, attached }: Pick<Job, 'stop' | 'running' | 'attached'>,
 ): Promise<ContainerEnding> {
   const { token, environment } = plan.request;
-  const log = new LogWriter(logFileOf(stateFolder, token), environment.LEEWARD_OUTPUT);
+  const log = new LogWriter(new LogFile(logFileOf(stateFolder, token)), environment.LEEWARD_OUTPUT);
   const filesFolder = filesFolderOf(stateFolder, token);
   let started = false;
   let ending: ContainerEnding;

@@ -37,9 +37,9 @@ export function thisProcess(): ProcessId {
   return id;
 }
 
-/** Stops the leader of a process group and all that it started: TERM, and KILL for what outlasts the grace. */
-export function stopTree(leader: ProcessId, graceMs: number): Promise<void> {
-  return stopTrees([leader], Date.now() + graceMs);
+/** Stops the leader of a process group and all that it started: a signal, and KILL for what outlasts the grace. */
+export function stopTree(leader: ProcessId, graceMs: number, first?: NodeJS.Signals): Promise<void> {
+  return stopTrees([leader], Date.now() + graceMs, first);
 }
 
 /** Stops these leaders' trees, and those of every process that bears one of the marks. */
@@ -55,9 +55,13 @@ export async function stopMarked(marks: string[], leaders: ProcessId[], graceMs:
   }
 }
 
-async function stopTrees(roots: readonly ProcessId[], deadline: number): Promise<void> {
+async function stopTrees(
+  roots: readonly ProcessId[],
+  deadline: number,
+  first: NodeJS.Signals = 'SIGTERM',
+): Promise<void> {
   let tree = treeOf(new Set(roots));
-  for (const { pid } of tree) signal(pid, 'SIGTERM');
+  for (const { pid } of tree) signal(pid, first);
   while (tree.length > 0) {
     await sleep(25);
     tree = treeOf(new Set(tree.map(({ id }) => id)));

@@ -4,7 +4,7 @@ import { closeSync, constants, mkdtempSync, openSync, rmSync } from 'node:fs';
 import { connect, createServer, Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { MARK_VARIABLE } from '../processes';
+import { MARK_VARIABLE } from './processes';
 
 export interface Pipe {
   readonly reader: Socket;

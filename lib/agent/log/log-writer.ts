@@ -1,17 +1,22 @@
-import { appendFileSync, closeSync, ftruncateSync, mkdirSync, openSync } from 'node:fs';
-import { dirname } from 'node:path';
 import type { Readable } from 'node:stream';
 import { decisiveLines } from '../../engine/attempt/output';
-import { ENTRY_LENGTH } from '../store/log-file';
 import { Masker } from './masker';
+
+/** The most characters in an entry. A longer line becomes several, and an output within its limit always fits in one. */
+export const ENTRY_LENGTH = 256 * 1024;
+
+/** Where a log's entries are kept. */
+export interface LogSink {
+  /** Takes all of the entries, or throws. */
+  write(entries: readonly string[]): void;
+  close(): void;
+}
 
 /** Turns a container's streams into the entries of its log, without its secrets and in bounded memory. */
 export class LogWriter {
   /** Why the task's output cannot be read from this log as it was printed. */
   outputFault: string | undefined;
   private readonly masker = new Masker();
-  private descriptor: number | undefined;
-  private size = 0;
   private readonly flushes: (() => void)[] = [];
   private outputLines: string[] = [];
   private hasGaps = false;
@@ -19,7 +24,7 @@ export class LogWriter {
   private gap: { lines: number; reason: string } | undefined;
 
   constructor(
-    private readonly file: string,
+    private readonly sink: LogSink,
     private readonly marker: string | undefined,
   ) {}
 
@@ -36,7 +41,6 @@ export class LogWriter {
     return this.masker.masked(text);
   }
 
-  /** Writes are synchronous, so a container that prints faster than the disk takes it simply waits. */
   follow(stream: Readable): void {
     let unfinished = '';
     stream.setEncoding('utf8').on('data', (chunk: string) => {
@@ -58,7 +62,7 @@ export class LogWriter {
   close(): void {
     for (const flush of this.flushes.splice(0)) flush();
     if (this.gap) this.write([]);
-    if (this.descriptor !== undefined) closeSync(this.descriptor);
+    this.sink.close();
   }
 
   private entriesOf(line: string): string[] {
@@ -86,27 +90,13 @@ export class LogWriter {
       this.outputLines = decisiveLines([...this.outputLines, ...marked], marker);
     }
     const notice = gap ? [`[Leeward could not store ${gap.lines} of this log's lines here: ${gap.reason}]`] : [];
-    const stamp = `${Date.now()} `;
     try {
-      this.append(Buffer.from(`${stamp}${[...notice, ...entries].join(`\n${stamp}`)}\n`));
+      this.sink.write([...notice, ...entries]);
       this.gap = undefined;
     } catch (error) {
       // A full disk costs lines of the log. It must not cost the task its result.
       this.hasGaps = true;
       this.gap = { lines: (gap?.lines ?? 0) + entries.length, reason: (error as Error).message };
-    }
-  }
-
-  /** All or nothing, since half an entry would run into the next. */
-  private append(bytes: Buffer): void {
-    if (this.descriptor === undefined) mkdirSync(dirname(this.file), { recursive: true });
-    this.descriptor ??= openSync(this.file, 'a');
-    try {
-      appendFileSync(this.descriptor, bytes);
-      this.size += bytes.length;
-    } catch (error) {
-      ftruncateSync(this.descriptor, this.size);
-      throw error;
     }
   }
 }

@@ -3,9 +3,9 @@ import { once } from 'node:events';
 import { constants } from 'node:os';
 import { pipeline, type Readable, Transform } from 'node:stream';
 import { finished } from 'node:stream/promises';
-import { identify, MARK_VARIABLE, type ProcessId, signal } from '../processes';
-import type { LogWriter } from './log-writer';
+import type { LogWriter } from '../log/log-writer';
 import { openPipe, type Pipe } from './pipes';
+import { identify, MARK_VARIABLE, type ProcessId, signal } from './processes';
 
 /** How long to go on reading after a command ends, in case something that escaped it holds its streams open. */
 export const DRAIN_MS = 2000;
