@@ -15,6 +15,7 @@ import type { Ports } from '../lib/runtime/ports';
 import { createRuntime } from '../lib/runtime/runtime';
 import { systemClock } from '../lib/runtime/system-clock';
 import { DAY, iso } from '../lib/spec/time';
+import { MemoryBlobs } from '../lib/testing/memory-blobs';
 import { everyRunner } from '../lib/testing/stub-runner';
 import { World } from '../lib/testing/world';
 import { openIssuer } from '../test/api/open-issuer';
@@ -62,11 +63,10 @@ async function createTable(client: DynamoDBClient): Promise<void> {
 }
 
 function portsOn(client: DynamoDBClient): Ports {
-  const blobs = new Map<string, string>();
   return {
     clock: systemClock,
     store: new DynamoStore(client, TABLE, systemClock),
-    blobs: { put: async (key, text) => void blobs.set(key, text), get: async (key) => blobs.get(key) },
+    blobs: new MemoryBlobs(),
     // Nothing here launches a task, and no scheduler listens.
     runners: everyRunner(new World(0, { schedules: false }, () => ({})).runner),
     queue: { wake: async () => {} },

@@ -50,7 +50,7 @@ export async function idleMonth({ idleDags }: Plan): Promise<Section> {
   const ports: Ports = {
     clock,
     store: new DynamoStore(client, TABLE, clock),
-    blobs: { put: async (_, text) => month.add('S3 bytes kept for a month', text.length), get: refuse },
+    blobs: { put: async (_, text) => month.add('S3 bytes kept for a month', text.length), get: refuse, delete: refuse },
     queue: { isShared: true, wake: refuse },
     events: { publish: refuse },
     runners: everyRunner({

@@ -64,6 +64,7 @@ export class Api extends Construct {
       },
     });
     props.storage.grantRecords(handler);
+    props.storage.grantOutputs(handler, 'Get');
     props.storage.grantReadTaskLogs(handler);
     props.inbox.grantSend(handler);
     this.signIn?.grantManageUsers(handler);

@@ -44,6 +44,7 @@ export class Scheduler extends Construct {
     });
     storage.grantRecords(handler);
     storage.grantPut(handler, 'files');
+    storage.grantOutputs(handler, 'Get', 'Put', 'Delete');
     storage.grantReadTaskLogs(handler);
     inbox.grantSend(handler);
     for (const granted of this.statements(props)) handler.addToRolePolicy(granted);

@@ -52,6 +52,15 @@ export class Storage extends Construct {
     allow(grantee, ['s3:PutObject'], this.bucket.arnForObjects(`${folder}/*`));
   }
 
+  /** Outputs that are too large for the table. */
+  grantOutputs(grantee: IGrantable, ...verbs: readonly ('Get' | 'Put' | 'Delete')[]): void {
+    allow(
+      grantee,
+      verbs.map((verb) => `s3:${verb}Object`),
+      this.bucket.arnForObjects('outputs/*'),
+    );
+  }
+
   grantReadTaskLogs(grantee: IGrantable): void {
     allow(grantee, ['logs:GetLogEvents'], this.taskLogs.logGroupArn);
   }

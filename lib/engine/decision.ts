@@ -74,7 +74,8 @@ export interface Decision<R> {
   readonly effects?: readonly Effect[];
   /** Written before the record, so they must be harmless if its write then fails. */
   readonly rows?: readonly Row[];
-  readonly blobs?: readonly { readonly key: string; readonly text: string }[];
+  /** One that names a run is deleted with that run. */
+  readonly blobs?: readonly { readonly key: string; readonly text: string; readonly run?: RunId }[];
 }
 
 export interface Settings extends InstallationSettings {

@@ -17,7 +17,13 @@ export interface Facts {
   runner: { about: RunnerName; answer: RunnerTraits };
   params: { about: { run: RunId; hash: string }; answer: JsonObject };
   /** The output of an attempt that has succeeded. `since` distinguishes a run from a deleted one with the same id. */
-  output: { about: { attempt: AttemptId; since: Instant }; answer: { readonly value?: Json; readonly bytes: number } };
+  output: {
+    about: { attempt: AttemptId; since: Instant };
+    /** A large one has the `key` of its blob in place of a value. */
+    answer: { readonly value?: Json; readonly key?: string; readonly bytes: number };
+  };
+  /** The value in such a blob. */
+  largeOutput: { about: string; answer: { readonly value: Json } };
   /** A variable as it is now, by its key. */
   variable: { about: string; answer: { readonly value: Json } | undefined };
   dag: { about: string; answer: DagRecord | undefined };

@@ -96,10 +96,12 @@ export interface Store {
   due(until: Instant): AsyncIterable<Key & { wakeAt: Instant }>;
 }
 
-/** Text that never changes once written: DAG versions under `specs/`, task files under `files/`. */
+/** Text that never changes once written: DAG versions under `specs/`, task files under `files/`, large outputs under `outputs/`. */
 export interface Blobs {
   put(key: string, text: string): Promise<void>;
   get(key: string): Promise<string | undefined>;
+  /** Absent counts as deleted. */
+  delete(key: string): Promise<void>;
 }
 
 /** Only makes things fast: a wake-up may be lost, late, early or repeated. */

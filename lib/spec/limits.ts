@@ -14,7 +14,9 @@ export const LIMITS = {
   valueNesting: 64,
   /** The most options of a plain union in a schema. Each one nests the validator's code a level deeper. */
   unionOptions: 1_000,
+  /** `outputLimit` says which of these two a task has. */
   outputBytes: 200 * 1024,
+  agentOutputBytes: 4 * 1024 * 1024,
   paramsBytes: 200 * 1024,
   variableBytes: 200 * 1024,
   connectionBytes: 64 * 1024,

@@ -4,6 +4,7 @@ import type { Runtime, RuntimeOptions } from '../runtime/runtime-types';
 import type { Instant } from '../spec/dag';
 import type { Bindings, Manifest } from '../spec/deploy/manifest';
 import { FakeClock } from './fake-clock';
+import { MemoryBlobs } from './memory-blobs';
 import { MemoryStore } from './memory-store';
 import { everyRunner, type StubHost, StubRunner } from './stub-runner';
 
@@ -11,6 +12,7 @@ import { everyRunner, type StubHost, StubRunner } from './stub-runner';
 export class World {
   readonly clock: FakeClock;
   readonly store = new MemoryStore();
+  readonly blobs = new MemoryBlobs();
   readonly runner: StubRunner;
   readonly runtime: Runtime;
   readonly events: { readonly type: string; readonly detail: object }[] = [];
@@ -19,11 +21,10 @@ export class World {
   private failure: { error: unknown } | undefined;
 
   constructor(now: Instant, settings: Omit<RuntimeOptions, 'role'>, stubFor: StubHost['stubFor']) {
-    const blobs = new Map<string, string>();
     this.clock = new FakeClock(now);
     this.runner = new StubRunner({
       clock: this.clock,
-      readFile: (blob) => blobs.get(blob) ?? '',
+      readFile: (blob) => this.blobs.texts.get(blob) ?? '',
       report: (attempt, report) => this.runtime.report(attempt, report),
       stubFor: (launch, request) => {
         try {
@@ -39,7 +40,7 @@ export class World {
       clock: this.clock,
       store: this.store,
       runners: everyRunner(this.runner),
-      blobs: { put: async (key, text) => void blobs.set(key, text), get: async (key) => blobs.get(key) },
+      blobs: this.blobs,
       // Time moves straight to each record's own wake-up, so timers are not needed.
       queue: { wake: async () => {} },
       events: { publish: async (events) => void this.events.push(...events) },

@@ -2,7 +2,8 @@ import type { Dag } from '../../cdk/dag/dag';
 import { DagTest, type DagTestOptions } from '../../lib/testing';
 import { World } from '../../lib/testing/world';
 
-export type EngineTest = DagTest & Pick<World, 'runtime' | 'clock' | 'store' | 'runner' | 'events' | 'runUntil'>;
+export type EngineTest = DagTest &
+  Pick<World, 'runtime' | 'clock' | 'store' | 'blobs' | 'runner' | 'events' | 'runUntil'>;
 
 interface Options extends DagTestOptions {
   /** Collects the messages of the faults that are logged, which would otherwise end the test. */
@@ -15,8 +16,8 @@ export function engineTest(dag: Dag, { faults, ...options }: Options = {}): Engi
   class OpenWorld extends World {
     constructor(...args: ConstructorParameters<typeof World>) {
       super(...args);
-      const { runtime, clock, store, runner, events } = this;
-      parts = { runtime, clock, store, runner, events, runUntil: this.runUntil.bind(this) };
+      const { runtime, clock, store, blobs, runner, events } = this;
+      parts = { runtime, clock, store, blobs, runner, events, runUntil: this.runUntil.bind(this) };
     }
 
     protected override fail(error: unknown): void {

@@ -1,4 +1,4 @@
-import { GetObjectCommand, PutObjectCommand, type S3Client } from '@aws-sdk/client-s3';
+import { DeleteObjectCommand, GetObjectCommand, PutObjectCommand, type S3Client } from '@aws-sdk/client-s3';
 import type { Blobs } from '../../runtime/ports';
 import { ignoring } from '../client-config';
 
@@ -16,5 +16,9 @@ export class S3Blobs implements Blobs {
     const command = new GetObjectCommand({ Bucket: this.bucket, Key: key });
     const reply = await this.client.send(command).catch(ignoring('NoSuchKey'));
     return reply?.Body?.transformToString();
+  }
+
+  async delete(key: string): Promise<void> {
+    await this.client.send(new DeleteObjectCommand({ Bucket: this.bucket, Key: key }));
   }
 }

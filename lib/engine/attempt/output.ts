@@ -1,6 +1,7 @@
-import type { JsonSchema } from '../../spec/dag';
+import type { JsonSchema, WorkSpec } from '../../spec/dag';
 import { ValueError } from '../../spec/errors';
 import { LIMITS } from '../../spec/limits';
+import { outputLimit } from '../../spec/output-limit';
 import { parseExact } from '../../spec/values/exact-json';
 import type { Json } from '../../spec/values/json';
 import { applySchema } from '../../spec/values/schema';
@@ -11,25 +12,23 @@ const CANDIDATES = 5;
 
 export type Found = { readonly value: Json } | { readonly error: string };
 
-export function checkOutput(schema: JsonSchema, value: Json): Json {
+export function checkOutput(schema: JsonSchema, value: Json, limit: number = LIMITS.outputBytes): Json {
   const checked = applySchema(schema, value);
-  refuseIfLarge(JSON.stringify(checked));
+  refuseIfLarge(JSON.stringify(checked), limit);
   return checked;
 }
 
-function refuseIfLarge(text: string): void {
-  if (Buffer.byteLength(text) > LIMITS.outputBytes) {
-    throw new ValueError(
-      `It is over the limit of ${LIMITS.outputBytes} bytes. Store the data elsewhere and output its address`,
-    );
+function refuseIfLarge(text: string, limit: number): void {
+  if (Buffer.byteLength(text) > limit) {
+    throw new ValueError(`It is over the limit of ${limit} bytes. Store the data elsewhere and output its address`);
   }
 }
 
-function parse(schema: JsonSchema, line: string, marker: string): Found {
+function parse(task: WorkSpec, line: string, marker: string): Found {
   const text = line.slice(line.indexOf(`${marker} `) + marker.length + 1);
   // A log keeps only this character of bytes that are not UTF-8, so different values would arrive as the same.
   const damaged = text.indexOf('\uFFFD');
-  if (damaged < 0) return parseOutput(schema, text);
+  if (damaged < 0) return parseOutput(task, text);
   return {
     error:
       `Its output is not valid. Character ${damaged + 1} is U+FFFD, which stands for bytes that are not UTF-8. ` +
@@ -37,10 +36,11 @@ function parse(schema: JsonSchema, line: string, marker: string): Found {
   };
 }
 
-export function parseOutput(schema: JsonSchema, text: string): Found {
+export function parseOutput(task: WorkSpec, text: string): Found {
+  const limit = outputLimit(task);
   try {
-    refuseIfLarge(text);
-    return { value: checkOutput(schema, parseExact(text)) };
+    refuseIfLarge(text, limit);
+    return { value: checkOutput(task.output ?? {}, parseExact(text), limit) };
   } catch (error) {
     return { error: `Its output is not valid. ${sentenceOf(error)}` };
   }
@@ -56,12 +56,12 @@ export function decisiveLines(lines: readonly string[], marker: string): string[
  * The task's output, or why it has none. Undefined while more of the log may yet arrive.
  * Of several the first counts, because the end of a log can be late or lost and nothing would show it.
  */
-export function outputIn(search: OutputSearch, marker: string, schema: JsonSchema): Found | undefined {
+export function outputIn(search: OutputSearch, marker: string, task: WorkSpec): Found | undefined {
   const { lines, complete, caveat } = search;
   const own = lines.find((line) => line.startsWith(`${marker} `));
-  if (own !== undefined) return parse(schema, own, marker);
+  if (own !== undefined) return parse(task, own, marker);
   // The marker comes mid-line after text with no newline, but also in a shell's trace of the echo.
-  const candidates = lines.filter((line) => line.includes(`${marker} `)).map((line) => parse(schema, line, marker));
+  const candidates = lines.filter((line) => line.includes(`${marker} `)).map((line) => parse(task, line, marker));
   const found = candidates.find((candidate) => 'value' in candidate);
   if (found || !complete) return found;
   const problem = caveat ? `its log holds none. ${caveat}` : 'printed none.';

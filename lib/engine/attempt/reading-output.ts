@@ -1,3 +1,4 @@
+import { hashOf } from '../../spec/hash';
 import { DAY, MINUTE, SECOND } from '../../spec/time';
 import type { Context, Decision } from '../decision';
 import { kindOf } from '../kinds/table';
@@ -9,6 +10,8 @@ import type { Attempt, AttemptRecord, Draft } from './record';
 import { containerRef, traitsOf, workOf } from './task';
 
 const LOG_PATIENCE = DAY;
+/** A larger output is a blob, since DynamoDB takes 400 KB in an item. */
+const INLINE_BYTES = 200 * 1024;
 
 function markerOf({ launch }: Attempt<'readingOutput'>): string {
   return launch.request.environment.LEEWARD_OUTPUT ?? '';
@@ -25,7 +28,7 @@ export function searchLog(record: Attempt<'readingOutput'>, { now, fact }: Conte
 export function onSearched(record: AttemptRecord, search: OutputSearch, context: Context): Decision<AttemptRecord> {
   if (record.phase !== 'readingOutput') return { record };
   const { now } = context;
-  const found = outputIn(search, markerOf(record), workOf(record, context.fact).output ?? {});
+  const found = outputIn(search, markerOf(record), workOf(record, context.fact));
   if (found) return onOutput(record, found, context);
   const waited = now - record.exit.at;
   if (waited > LOG_PATIENCE)
@@ -34,8 +37,12 @@ export function onSearched(record: AttemptRecord, search: OutputSearch, context:
 }
 
 export function onOutput(record: Draft, found: Found, context: Context): Decision<AttemptRecord> {
-  if ('value' in found) return succeed({ ...record, output: found.value }, context);
-  return end(record, ownFailure('output', found.error, record, context), context.now);
+  if ('error' in found) return end(record, ownFailure('output', found.error, record, context), context.now);
+  const text = JSON.stringify(found.value);
+  const bytes = Buffer.byteLength(text);
+  if (bytes <= INLINE_BYTES) return succeed({ ...record, output: found.value }, context);
+  const key = `outputs/${hashOf(JSON.stringify([record.id, record.createdAt]) + text)}`;
+  return { ...succeed({ ...record, largeOutput: { key, bytes } }, context), blobs: [{ key, text, run: record.id }] };
 }
 
 export function succeed(record: Draft, { now, fact }: Context): Decision<AttemptRecord> {

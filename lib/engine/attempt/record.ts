@@ -61,6 +61,8 @@ interface CommonFields {
   /** When it next has something to do, unless a message comes first. */
   readonly lookAt?: Instant;
   readonly output?: Json;
+  /** The blob that holds an output too large for the record. */
+  readonly largeOutput?: { readonly key: string; readonly bytes: number };
 }
 
 interface PhaseFields {

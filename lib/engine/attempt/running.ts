@@ -117,7 +117,7 @@ export function onExit(before: Draft<'launch'>, reported: Exit, context: Context
   const verdict = judgeExit(reported, record, task, context);
   if (verdict) return end(record, verdict, context.now);
   if (!task.output) return succeed(record, context);
-  if (result && 'returned' in result) return onOutput(record, parseOutput(task.output, result.returned), context);
+  if (result && 'returned' in result) return onOutput(record, parseOutput(task, result.returned), context);
   const { execution } = record;
   if (!execution) throw new Error('Work that was never launched cannot have exited cleanly.');
   return searchLog(enter('readingOutput', { ...record, execution }), context);

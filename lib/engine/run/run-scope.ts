@@ -164,14 +164,15 @@ export function outputOf(
   if (derived) return evaluate(derived, scopeOf(run, instance, undefined, budget));
   if (by === 'mark') throw absent('missing', 'was marked a success by hand');
   const attempt = latestAttemptId(run, instance);
-  const { value, bytes } = run.fact('output', { attempt, since: run.record.createdAt });
-  if (value === undefined) throw absent('missing', 'gave no output');
+  const { value, key, bytes } = run.fact('output', { attempt, since: run.record.createdAt });
   budget.bytes -= bytes;
   if (budget.bytes < 0) {
     throw new ValueError(
       `The outputs of "${spec.id}" come to more than ${LIMITS.resolvedBytes / 2 ** 20} MiB together. Have each item store its data, and output where`,
     );
   }
+  if (key !== undefined) return run.fact('largeOutput', key).value;
+  if (value === undefined) throw absent('missing', 'gave no output');
   return value;
 }
 

@@ -104,6 +104,9 @@ export function sqliteBlobs(database: Database): Blobs {
       const row = database.one<{ bytes: ArrayBuffer }>('SELECT bytes FROM blobs WHERE key = ?', key);
       return row && Buffer.from(row.bytes).toString();
     },
+    async delete(key) {
+      await database.changeSoon('DELETE FROM blobs WHERE key = ?', key);
+    },
   };
 }
 

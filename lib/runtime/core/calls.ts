@@ -1,6 +1,7 @@
 import { type Call, type Envelope, send } from '../../engine/decision';
 import type { Key, Ports, Runner } from '../ports';
-import { keyOf, partsOf } from '../store/keys';
+import { BLOBS, keyOf, partsOf } from '../store/keys';
+import { valueIn } from '../store/stored';
 
 const PURGE_BATCH = 100;
 
@@ -10,7 +11,7 @@ export function warnOf({ log }: Pick<Ports, 'log'>, what: string, key: Key, erro
 
 /** Makes a call that a decision asked for, and gives the message that carries its answer. */
 export async function makeCall(call: Call, ports: Ports, isOutOfTime: () => boolean): Promise<Envelope | undefined> {
-  const { runners, store, clock } = ports;
+  const { runners, store, blobs, clock } = ports;
   switch (call.do) {
     case 'hint':
       if (call.at === undefined) return call.envelope;
@@ -33,6 +34,7 @@ export async function makeCall(call: Call, ports: Ports, isOutOfTime: () => bool
     }
     case 'purge': {
       const { items, next } = await store.list(partsOf(call.run), { limit: PURGE_BATCH });
+      await Promise.all(items.filter(({ sort }) => sort.startsWith(BLOBS)).map((row) => blobs.delete(valueIn(row))));
       await Promise.all(items.map((item) => store.delete(item, item.revision)));
       // The answer would ask for the next batch. Without it, the run's own wake-up takes the purge up again.
       if (isOutOfTime()) return undefined;

@@ -34,7 +34,7 @@ const ATTEMPTS_AT_ONCE = 300;
 /** Loads the facts that decisions and queries ask for. Those that never change are kept in memory. */
 export class FactLoader {
   private readonly kept = new LRUCache<string, object>({ maxSize: CACHE_BYTES });
-  private readonly loading = new Map<string, Promise<DagVersion>>();
+  private readonly loading = new Map<string, Promise<unknown>>();
 
   constructor(private readonly ports: Pick<Ports, 'store' | 'blobs' | 'runners'>) {
     // If the first attempt had to wait for these, those that started with it would overtake it.
@@ -84,7 +84,7 @@ export class FactLoader {
         const record = recordIn<'attempt'>(items[at]);
         const output = name === 'output' ? outputFact(record) : undefined;
         loaded.set(key, output ?? record);
-        if (output && record?.ending) this.keep(key, output, output.bytes);
+        if (output && record?.ending) this.keep(key, output, output.key ? 0 : output.bytes);
         bytes += output?.bytes ?? 0;
       }
     }
@@ -96,7 +96,9 @@ export class FactLoader {
     const { store } = this.ports;
     switch (question.name) {
       case 'version':
-        return this.version(question.about);
+        return this.once(key, () => this.fetchVersion(question.about));
+      case 'largeOutput':
+        return this.once(key, () => this.fetchOutput(key, question.about));
       case 'runner':
         return this.keep(key, this.ports.runners[question.about].traits);
       case 'params': {
@@ -147,10 +149,17 @@ export class FactLoader {
     return { items: [], more: false };
   }
 
-  private version(hash: string): Promise<DagVersion> {
-    const pending = this.loading.get(hash) ?? this.fetchVersion(hash).finally(() => this.loading.delete(hash));
-    this.loading.set(hash, pending);
+  /** Those that want one blob at the same time, as a map's items do, share one read of it. */
+  private once(key: string, fetch: () => Promise<unknown>): Promise<unknown> {
+    const pending = this.loading.get(key) ?? fetch().finally(() => this.loading.delete(key));
+    this.loading.set(key, pending);
     return pending;
+  }
+
+  private async fetchOutput(key: string, blob: string): Promise<Facts['largeOutput']['answer']> {
+    const text = await this.ports.blobs.get(blob);
+    if (text === undefined) throw new Error(`The output ${blob} is missing from storage.`);
+    return this.keep(key, { value: JSON.parse(text) }, text.length);
   }
 
   private async fetchVersion(hash: string): Promise<DagVersion> {
@@ -173,6 +182,7 @@ export class FactLoader {
 }
 
 function outputFact(record: AttemptRecord | undefined): Facts['output']['answer'] {
+  if (record?.largeOutput) return record.largeOutput;
   const value = record && outputOfAttempt(record);
   return { value, bytes: Buffer.byteLength(JSON.stringify(value) ?? '') };
 }

@@ -1,6 +1,6 @@
 import type { Decision } from '../../engine/decision';
 import type { Ports } from '../ports';
-import { rowKey } from '../store/keys';
+import { blobKey, rowKey } from '../store/keys';
 import { rowItem } from '../store/stored';
 
 /** Writes the rows and blobs that a batch's decisions count on, together, before its record is written. */
@@ -19,7 +19,13 @@ export class RowWriter {
         this.ports.store.overwrite(rowItem(key, row.value)),
       );
     }
-    for (const { key, text } of blobs) this.write(key, () => this.ports.blobs.put(key, text));
+    for (const { key, text, run } of blobs) {
+      this.write(key, async () => {
+        // Its run learns of it first, so that it is deleted even if no record ever names it.
+        if (run) await this.ports.store.overwrite(rowItem(blobKey(run, key), key));
+        await this.ports.blobs.put(key, text);
+      });
+    }
     return rows.length + blobs.length > 0;
   }
 

@@ -58,7 +58,7 @@ export function runOrder(logicalDate: Instant): string {
   return `${iso(logicalDate)}/`;
 }
 
-/** A run's attempts and parameters share a partition. */
+/** A run's attempts, its parameters and the names of its blobs share a partition. */
 export function partsOf({ dagId, runId }: RunId): string {
   return `run/${dagId}/${runId}`;
 }
@@ -71,6 +71,12 @@ export function attemptsOf(instance: AttemptId['instance']): string {
 
 export function paramsKey(run: RunId, hash: string): Key {
   return { partition: partsOf(run), sort: `params/${hash}` };
+}
+
+export const BLOBS = 'blob/';
+
+export function blobKey(run: RunId, blob: string): Key {
+  return { partition: partsOf(run), sort: BLOBS + blob };
 }
 
 export function poolPartition({ scope, name }: PoolId | LaunchQueueId): string {

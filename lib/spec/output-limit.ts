@@ -1,0 +1,11 @@
+import type { TaskSpec } from './dag';
+import { LIMITS } from './limits';
+
+/**
+ * The most bytes of JSON that a task may output. It depends on how the output travels on AWS, and so holds everywhere
+ * else too. An agent sends it directly, which carries far more than a line of a log.
+ */
+export function outputLimit(task: TaskSpec): number {
+  const hasAgent = ('warm' in task && task.warm) || ('python' in task && task.python);
+  return hasAgent ? LIMITS.agentOutputBytes : LIMITS.outputBytes;
+}

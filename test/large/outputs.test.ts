@@ -1,0 +1,95 @@
+import { Duration } from 'aws-cdk-lib';
+import { type Dag, file } from 'leeward';
+import { expect, test, vi } from 'vitest';
+import * as z from 'zod';
+import { FactLoader } from '../../lib/runtime/core/fact-loader';
+import { LIMITS } from '../../lib/spec/limits';
+import { everyRunner } from '../../lib/testing/stub-runner';
+import { newDag } from '../support/dags';
+import { engineTest } from '../support/engine-test';
+
+function warmDag(): Dag {
+  const dag = newDag();
+  const compile = dag._compile.bind(dag);
+  dag._compile = (bind) => {
+    const compiled = compile(bind);
+    const tasks = compiled.spec.tasks.map((task) => ({ ...task, warm: true }));
+    return { ...compiled, spec: { ...compiled.spec, tasks } };
+  };
+  return dag;
+}
+
+const textOf = (bytes: number) => 'x'.repeat(bytes - 2);
+const KEYS = Array.from({ length: 60 }, (_, n) => `${n}/${textOf(5000)}`);
+const outputsIn = ({ texts }: { texts: Map<string, string> }) =>
+  [...texts.keys()].filter((key) => /^outputs\//.test(key));
+
+test.each([
+  ['with an agent', warmDag, LIMITS.agentOutputBytes],
+  ['without one', newDag, LIMITS.outputBytes],
+])('a task %s outputs up to its limit, and no more', async (_, makeDag, limit) => {
+  const dag = makeDag();
+  const [fits, over] = [dag.task('fits', { output: z.string() }), dag.task('over', { output: z.string() })];
+  const subject = engineTest(dag).stub(fits, { output: textOf(limit) });
+  const { tasks } = await subject.stub(over, { output: textOf(limit + 1) }).run();
+  expect(tasks.fits?.output === textOf(limit)).toBe(true);
+  expect(tasks.over?.error).toContain(`over the limit of ${limit} bytes`);
+});
+
+test('a large output is mapped over, handed on by a group, and collected into a file', async () => {
+  const dag = warmDag();
+  const listing = dag.group('listing', (group) => group.task('list', { output: z.array(z.string()) }).output);
+  const copy = dag.map('copy', listing.output, (key) => ({ command: [key], output: z.string() }));
+  dag.task('report', { command: [file(listing.output), file(copy.output)] });
+  const copied = (key = '') => (key.startsWith('7/') ? textOf(300_000) : key);
+  const subject = engineTest(dag)
+    .stub('listing.list', { output: KEYS })
+    .stub(copy, ({ command }) => ({ output: copied(command[0]) }));
+  const get = vi.spyOn(subject.blobs, 'get');
+
+  const { state, launches } = await subject.run();
+  expect(state).toBe('success');
+  const files = Object.values(launches.at(-1)?.files ?? {});
+  expect(files.map((text) => JSON.parse(text))).toEqual([KEYS, KEYS.map(copied)]);
+  expect(get.mock.calls.flat().sort()).toEqual(outputsIn(subject.blobs).sort());
+  expect(get).toHaveBeenCalledTimes(2);
+});
+
+test('items that start together in a new process share one read of their list', async () => {
+  const dag = warmDag();
+  const list = dag.task('list', { output: z.array(z.string()) });
+  const subject = engineTest(dag).stub(list, { output: KEYS });
+  await subject.run();
+  const [key = ''] = outputsIn(subject.blobs);
+  const get = vi.spyOn(subject.blobs, 'get');
+  const loader = new FactLoader({ ...subject, runners: everyRunner(subject.runner) });
+  const read = await Promise.all(KEYS.map(() => loader.withFacts((fact) => fact('largeOutput', key).value)));
+  expect(read.at(-1)).toEqual(KEYS);
+  expect(get).toHaveBeenCalledOnce();
+});
+
+test('outputs that are too large together are refused before any is read', async () => {
+  const dag = warmDag();
+  const parts = dag.map('parts', [1, 2, 3, 4, 5, 6, 7, 8, 9], () => ({ output: z.string() }));
+  dag.task('report', { command: [file(parts.output)] });
+  const subject = engineTest(dag).stub(parts, { output: textOf(LIMITS.agentOutputBytes) });
+  const get = vi.spyOn(subject.blobs, 'get');
+  const { id } = await subject.start();
+  await subject.advance(Duration.minutes(1));
+  expect((await subject.runtime.run(id)).error).toContain('come to more than 32 MiB together');
+  expect(get).not.toHaveBeenCalled();
+});
+
+test('the large outputs of every try are deleted with their run', async () => {
+  const dag = warmDag();
+  const list = dag.task('list', { output: z.array(z.string()) });
+  const subject = engineTest(dag, { historyRetention: Duration.days(1) }).stub(list, { output: KEYS });
+  const run = await subject.start();
+  await run.finish();
+  await run.clear('all');
+  await run.finish();
+  expect(outputsIn(subject.blobs)).toHaveLength(2);
+  await subject.advance(Duration.days(3));
+  expect(await subject.runs()).toEqual([]);
+  expect(outputsIn(subject.blobs)).toEqual([]);
+});
