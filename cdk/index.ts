@@ -14,6 +14,7 @@ export { type RouteOptions, type RunOptions, setTaskDefaults, type TaskDefaults 
 export type { EventTrigger } from './dag/event-rule';
 export { addPolicy, type DagChanges, type Policy, type TaskChanges, type TaskUnderPolicy } from './dag/policies';
 export { Pool, type PoolProps } from './dag/pool';
+export { type PythonArguments, type PythonCommand, python } from './dag/python-command';
 export {
   Group,
   type MappedFunctionProps,

@@ -19,6 +19,7 @@ import { digest } from '../synthesis/digest';
 import { forDisk, isLocalSynthesis } from '../synthesis/local-synthesis';
 import { findToken, Placeholders } from '../synthesis/placeholders';
 import { Links } from './links';
+import type { PackedFolder } from './packed-folder';
 import { inParts } from './registration-parts';
 
 /** What a registration needs of a `Dag`. */
@@ -51,6 +52,7 @@ export class Registration extends Construct {
 
   private readonly dags: RegisteredDag[] = [];
   private readonly pools = new Map<string, number>();
+  private folders?: Record<string, string>;
   private readonly resource?: CfnResource;
   private properties?: Partial<RegistrationProperties>;
 
@@ -89,6 +91,11 @@ export class Registration extends Construct {
       );
     }
     this.pools.set(name, slots);
+  }
+
+  addFolder({ hash, text }: PackedFolder): void {
+    this.folders ??= {};
+    this.folders[hash] = text;
   }
 
   /** Takes a name in this installation for a construct, or gives the path of the one that has it. */
@@ -155,6 +162,7 @@ export class Registration extends Construct {
       dags: compiled.map(({ spec }) => spec).sort((a, b) => (a.id < b.id ? -1 : 1)),
       pools: Object.fromEntries(this.pools),
       peers: this.resource && this.peers(),
+      folders: this.folders,
     };
     const byKey = <T>(describe: (use: Use) => T) =>
       Object.fromEntries([...uses].map(([key, use]) => [key, describe(use)]));

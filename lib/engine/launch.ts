@@ -1,5 +1,6 @@
 import type { Instant, Size } from '../spec/dag';
 import type { FunctionResult } from '../spec/deploy/functions';
+import type { PythonCall } from '../spec/python';
 
 export interface RunId {
   readonly dagId: string;
@@ -37,6 +38,8 @@ export interface ContainerRequest {
   readonly shell: boolean;
   /** Empty means the image's own command. */
   readonly command: readonly string[];
+  /** Called in place of `command`, which is then empty. Its exit carries the result. */
+  readonly python?: PythonRequest;
   readonly environment: Readonly<Record<string, string>>;
   /** Blobs to place before the command starts. Each path is under `FILES_DIRECTORY` and unguessable. */
   readonly files: readonly { readonly path: string; readonly blob: string }[];
@@ -48,6 +51,11 @@ export interface ContainerRequest {
   readonly spot: boolean;
   /** The task declares an output, so no log line may be dropped. */
   readonly hasOutput: boolean;
+}
+
+export interface PythonRequest extends PythonCall {
+  /** A JSON object, or the path among the request's `files` that holds it. */
+  readonly arguments: { readonly text: string } | { readonly path: string };
 }
 
 /** One call of a function. It is reported on as a container is, and its exit carries the result. */

@@ -1,3 +1,4 @@
+import type { PythonCall } from './python';
 import type { DagAccess } from './roles';
 import type { Expression } from './values/expression';
 import type { Json, JsonObject } from './values/json';
@@ -129,6 +130,8 @@ export interface ContainerTaskSpec extends TaskBase, Placement {
   /** When true, `command` follows `/bin/sh -c`, and ends with the script. */
   readonly shell: boolean;
   readonly command: readonly Expression[];
+  /** Called in place of `command`, which is then empty. Its arguments give an object. */
+  readonly python?: PythonCall & { readonly arguments: Expression };
   readonly environment: Readonly<Record<string, Expression>>;
   /** The ARN of the role that it acts as in place of its container's. It is empty on a laptop. */
   readonly taskRole?: Expression;

@@ -28,6 +28,8 @@ export const LIMITS = {
   eachItems: 10_000,
   /** Lambda takes a request of 6 MB. */
   functionInputBytes: 6_000_000,
+  /** The files of a folder that travels with a DAG's version, together. */
+  folderBytes: 32 * 1024 * 1024,
 } as const;
 
 /** The exit code with which a task skips itself. */

@@ -21,6 +21,7 @@ import {
   wrong,
 } from '../../synthesis/checks';
 import { RUN_OPTIONS, type RunOptions } from '../defaults';
+import { PythonCommand } from '../python-command';
 import { toJsonSchema } from '../schemas/zod-schema';
 import { shellScript } from '../shell/script';
 import { SHELL_ARGUMENT, ShellCommand } from '../shell/sh';
@@ -54,13 +55,15 @@ export interface ContainerSensorOptions extends SensorOptions {
 
 export interface ContainerTaskProps<Output = never> extends TaskOptions {
   /**
-   * Arguments, which follow the image's entry point, or an `sh` or `bash` script. `when` and `each` add any number.
+   * Arguments, which follow the image's entry point, an `sh` or `bash` script, or a `python` call.
+   * `when` and `each` add any number of arguments.
    * @default - the image's own command
    */
-  readonly command?: readonly Argument[] | ShellCommand;
+  readonly command?: readonly Argument[] | ShellCommand | PythonCommand;
   /**
    * The JSON that it prints after `$LEEWARD_OUTPUT`. Without that line, or with other JSON, it fails.
-   * @default - it has no output
+   * With `python`, it checks what the function returns.
+   * @default - it has no output; a Python function's is unchecked
    */
   readonly output?: z.ZodType<Output>;
   /**
@@ -88,15 +91,20 @@ export class ContainerTask<Output = never> extends Task<Output, ContainerTaskPro
 
   /** @internal */
   override _hasOutput(): boolean {
-    return this._options.output !== undefined;
+    return this._options.output !== undefined || this._options.command instanceof PythonCommand;
   }
 
   /** @internal */
   _compile(compiler: Compiler): OwnSpec<ContainerTaskSpec> {
     const options = compiler.options();
-    const { command, environment } = commandOf(this._options.command ?? [], options, containerIn(options), compiler);
-    const shell = this._options.command instanceof ShellCommand;
-    const parts = [...command, ...Object.values(environment)].flatMap((value) => [...partsOf(value)]);
+    const container = containerIn(options);
+    const given = this._options.command ?? [];
+    const isPython = given instanceof PythonCommand;
+    const { command, environment } = commandOf(isPython ? [] : given, options, container, compiler);
+    const python = isPython ? given._compile(this, container.orchestrator, compiler) : undefined;
+    const shell = given instanceof ShellCommand;
+    const values = [...command, ...Object.values(environment)].concat(python?.arguments ?? []);
+    const parts = values.flatMap((value) => [...partsOf(value)]);
     const calls = (fn: FunctionName): boolean => parts.some((part) => part.op === 'call' && part.fn === fn);
     const variant = { shell, files: calls('file') || calls('secretFile'), hasOutput: this._hasOutput() };
     const placement = placementOf(options, variant, compiler);
@@ -106,9 +114,10 @@ export class ContainerTask<Output = never> extends Task<Output, ContainerTaskPro
       routes: routesOf(options, variant, compiler),
       shell,
       command,
+      python,
       environment,
-      taskRole: optional(options.taskRole, (role) => roleOf(this, role, containerIn(options), calls('file'), compiler)),
-      output: optional(this._options.output, (schema) => outputSchema('output', schema)),
+      taskRole: optional(options.taskRole, (role) => roleOf(this, role, container, calls('file'), compiler)),
+      output: optional(this._options.output, (schema) => outputSchema('output', schema)) ?? (python && {}),
       retry: retryOf(options, placement.size.memoryMiB),
       timeoutMs: optional(options.timeout, (timeout) => milliseconds('timeout', timeout)),
       sensor: optional(this._options.sensor, containerSensorOf),

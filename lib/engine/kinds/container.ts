@@ -6,8 +6,9 @@ export const container: WorkKind<ContainerTaskSpec> = {
   mode: 'work',
   hasOutput: ({ output }) => output !== undefined,
   bindings: (task) => [task.container, ...(task.routes ?? []).map(({ placement }) => placement.container)],
-  inputs: ({ command, environment, taskRole }) => [...command, ...Object.values(environment)].concat(taskRole ?? []),
-  withoutInputs: (task) => ({ ...task, command: [], environment: {}, taskRole: undefined }),
+  inputs: ({ command, environment, taskRole, python }) =>
+    [...command, ...Object.values(environment)].concat(taskRole ?? [], python?.arguments ?? []),
+  withoutInputs: (task) => ({ ...task, command: [], environment: {}, taskRole: undefined, python: undefined }),
   chooseRoute({ routes = [] }, run, now) {
     const type = run.backfillId === undefined ? run.type : 'backfill';
     const route = routes.findIndex(

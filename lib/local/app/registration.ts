@@ -58,11 +58,12 @@ function mergeBySource(manifests: readonly LocalManifest[]): Map<string, LocalMa
 function merge(a: LocalManifest, b: LocalManifest): LocalManifest {
   const dags = [...a.manifest.dags, ...b.manifest.dags];
   const pools = { ...a.manifest.pools, ...b.manifest.pools };
+  const folders = { ...a.manifest.folders, ...b.manifest.folders };
   const functions = { ...a.functions, ...b.functions };
   return {
     ...a,
     functions,
-    manifest: { ...a.manifest, dags, pools },
+    manifest: { ...a.manifest, dags, pools, folders },
     containers: { ...a.containers, ...b.containers },
   };
 }

@@ -6,6 +6,7 @@ import { type DagSpec, SPEC_FORMAT } from '../../spec/dag';
 import type { Bindings, DagVersion, Manifest } from '../../spec/deploy/manifest';
 import { Refusal } from '../../spec/errors';
 import { hashOf } from '../../spec/hash';
+import { folderBlob } from '../../spec/python';
 import { upgradeManifest } from '../../spec/upgrade';
 import type { Services } from '../core/commit';
 import type { Dispatcher } from '../core/dispatcher';
@@ -120,6 +121,7 @@ export function createRegistration({ ports, factLoader }: Services, dispatcher: 
     await each(Object.entries(manifest.pools), ([name, size]) =>
       dispatcher.send('pool', poolId(name), { type: 'declare', size, stack }),
     );
+    await each(Object.entries(manifest.folders ?? {}), ([hash, text]) => blobs.put(folderBlob(hash), text));
     await each(versions, async (version) => {
       const text = JSON.stringify(version);
       const hash = hashOf(text);

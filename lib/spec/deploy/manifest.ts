@@ -12,6 +12,8 @@ export interface Manifest {
    * stack may take them over.
    */
   readonly peers?: readonly string[];
+  /** The packed folders that its Python steps name, by hash. */
+  readonly folders?: Readonly<Record<string, string>>;
 }
 
 /** What a deployment, or local mode, knows that synthesis does not. */

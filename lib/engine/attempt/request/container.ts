@@ -5,12 +5,21 @@ import { hashOf } from '../../../spec/hash';
 import { LIMITS } from '../../../spec/limits';
 import { describe, type Expression } from '../../../spec/values/expression';
 import { asText, excerpt, type Json } from '../../../spec/values/json';
-import { type AttemptId, attemptVariables, type ContainerRequest, FILES_DIRECTORY } from '../../launch';
+import {
+  type AttemptId,
+  attemptVariables,
+  type ContainerRequest,
+  FILES_DIRECTORY,
+  type PythonRequest,
+} from '../../launch';
 import type { Instance } from '../../run/instance';
 import { type OpenRun, runField, scopeOf } from '../../run/run-scope';
 import { expandArguments } from '../../values/arguments';
 import { evaluate, type Scope } from '../../values/evaluate';
 import type { RetryState, StoredRequest } from '../record';
+
+/** Each write of an attempt is charged for its whole size. Beyond this, a blob costs less. */
+export const INLINE_BYTES = 4 * 1024;
 
 export interface Prepared {
   readonly request: StoredRequest;
@@ -45,7 +54,7 @@ export function prepareContainer(
   const environment = {
     ...contextVariables(run, instance, id),
     ...Object.fromEntries(own.map(([name], at) => [name, texts[task.command.length + at]?.[0] ?? ''])),
-    ...(task.output && { LEEWARD_OUTPUT: `leeward-output-${hashOf(`${entropy}marker`).slice(0, 20)}` }),
+    ...(task.output && !task.python && { LEEWARD_OUTPUT: `leeward-output-${hashOf(`${entropy}marker`).slice(0, 20)}` }),
   };
 
   const overrides = { command, environment: Object.entries(environment).map(([name, value]) => ({ name, value })) };
@@ -58,6 +67,7 @@ export function prepareContainer(
         `Pass the largest value, ${largest && describe(largest)}, with file()`,
     );
   }
+  const python = task.python && pythonRequest(task.python, scope, files);
   const taskRole = task.taskRole && asText(evaluate(task.taskRole, scope));
   return {
     blobs: files.blobs,
@@ -66,6 +76,7 @@ export function prepareContainer(
       token: hashOf(`${entropy}token`),
       shell: task.shell,
       command,
+      ...(python && { python }),
       environment: { ...environment, ...replaced },
       ...files.inRequest,
       ...(taskRole && { taskRole }),
@@ -74,6 +85,14 @@ export function prepareContainer(
       hasOutput: task.output !== undefined,
     },
   };
+}
+
+function pythonRequest(call: NonNullable<ContainerTaskSpec['python']>, scope: Scope, files: TaskFiles): PythonRequest {
+  const text = JSON.stringify(evaluate(call.arguments, scope));
+  const bytes = Buffer.byteLength(text);
+  if (bytes > LIMITS.resolvedBytes)
+    throw new ValueError(`Its arguments have ${bytes} bytes, and the limit is ${LIMITS.resolvedBytes}`);
+  return { ...call, arguments: bytes > INLINE_BYTES ? { path: files.file(text) } : { text } };
 }
 
 export function contextVariables(run: OpenRun, { node, indices }: Instance, id: AttemptId): Record<string, string> {

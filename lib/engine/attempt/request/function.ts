@@ -6,10 +6,7 @@ import type { AttemptId } from '../../launch';
 import type { Instance } from '../../run/instance';
 import { type OpenRun, scopeOf } from '../../run/run-scope';
 import { evaluate } from '../../values/evaluate';
-import { contextVariables, type Prepared } from './container';
-
-/** Each write of an attempt is charged for its whole size. Beyond this, a blob costs less. */
-const INLINE_BYTES = 4 * 1024;
+import { contextVariables, INLINE_BYTES, type Prepared } from './container';
 
 /** Resolves a function's input, once, into the request that every launch call then repeats. */
 export function prepareFunction(
