@@ -10,6 +10,7 @@ import { systemClock } from '../runtime/system-clock';
 import { type ClientConfig, withTimeout } from './client-config';
 import { jsonLog } from './json-log';
 import { BusEvents } from './messaging/bus-events';
+import { SqsBacklog } from './messaging/sqs-backlog';
 import { SqsDeadLetters } from './messaging/sqs-dead-letters';
 import { SqsTimers } from './messaging/sqs-timers';
 import { counted, logMetrics } from './metrics';
@@ -38,7 +39,7 @@ export function awsPorts(settings: AwsSettings, { clock = systemClock, log = jso
     new ECSClient(withTimeout(4_000, config)),
     new ECSClient({ ...withTimeout(10_000, config), maxAttempts: 1 }),
   );
-  return {
+  const ports = {
     clock,
     log,
     store: new DynamoStore(new DynamoDBClient(withTimeout(3_000, config)), settings.table, clock),
@@ -51,4 +52,5 @@ export function awsPorts(settings: AwsSettings, { clock = systemClock, log = jso
     events: counted(events, logMetrics({ clock, log }, installation)),
     deadLetters: new SqsDeadLetters(sqs, settings),
   } satisfies Ports;
+  return { ...ports, backlog: new SqsBacklog(sqs, settings.queueUrl) };
 }

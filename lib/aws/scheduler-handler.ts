@@ -1,28 +1,31 @@
-import type { SQSBatchResponse, SQSRecord } from 'aws-lambda';
+import type { SQSBatchResponse } from 'aws-lambda';
 import type { ContainerReport } from '../engine/launch';
 import type { Ports } from '../runtime/ports';
 import type { Runtime } from '../runtime/runtime-types';
+import type { Instant } from '../spec/dag';
 import { SECOND } from '../spec/time';
 import type { Invocation } from './invocation';
 import { readMessage } from './messaging/inbox';
+import { FULL_BATCH, type QueueRecord, type SqsBacklog } from './messaging/sqs-backlog';
 import { logMetrics } from './metrics';
 
 /** Long enough for a launch that began just before it to be answered and stored. */
 const HAND_OFF_MARGIN_MS = 20_000;
+/** A scheduler takes no more messages this close to handing off, so that it can finish what they start. */
+const LAST_BATCH_MARGIN_MS = 15_000;
 
-type QueueRecord = Pick<SQSRecord, 'messageId' | 'body'>;
 export type SchedulerEvent = { readonly sweep: true } | { readonly Records: readonly QueueRecord[] };
 
 export function schedulerHandler(
   scheduler: Pick<Runtime, 'tick' | 'wake' | 'report' | 'startOnEvent' | 'settle'>,
-  { clock, log }: Pick<Ports, 'clock' | 'log'>,
+  { clock, log, backlog }: Pick<Ports, 'clock' | 'log'> & { readonly backlog?: SqsBacklog },
   installation: string,
   examine = async (report: ContainerReport) => report,
 ) {
   const metrics = logMetrics({ clock, log }, installation);
 
   /** One bad message must not hold back the rest of its batch. */
-  async function deliver({ messageId, body }: QueueRecord): Promise<SQSBatchResponse['batchItemFailures']> {
+  async function deliver({ messageId, body }: QueueRecord): Promise<string[]> {
     try {
       const message = readMessage(body, installation, clock.now());
       if (message.kind === 'wake') await scheduler.wake(message.key);
@@ -31,15 +34,36 @@ export function schedulerHandler(
       return [];
     } catch (error) {
       log('error', 'A message was not handled', { messageId, error });
-      return [{ itemIdentifier: messageId }];
+      return [messageId];
+    }
+  }
+
+  /** Delivers them together, so that messages for one record share a write. Gives the ids of those that failed. */
+  async function deliverAll(records: readonly QueueRecord[]): Promise<string[]> {
+    return (await Promise.all(records.map(deliver))).flat();
+  }
+
+  /**
+   * A full batch is a sign that more are waiting. Taking them keeps this scheduler at work while its launches are
+   * answered, which matters because a new account has room for so few schedulers.
+   */
+  async function takeMore(count: number, until: Instant): Promise<void> {
+    try {
+      for (let last = count; backlog && last === FULL_BATCH && clock.now() < until; )
+        last = await backlog.take(deliverAll);
+    } catch (error) {
+      log('warn', 'The backlog was left to other schedulers', { error: String(error) });
     }
   }
 
   return async (event: SchedulerEvent, invocation: Invocation): Promise<SQSBatchResponse> => {
     const handOffAt = clock.now() + invocation.getRemainingTimeInMillis() - HAND_OFF_MARGIN_MS;
     try {
-      // Delivered together, so that messages for one record share a write.
-      if ('Records' in event) return { batchItemFailures: (await Promise.all(event.Records.map(deliver))).flat() };
+      if ('Records' in event) {
+        const failed = await deliverAll(event.Records);
+        await takeMore(event.Records.length, handOffAt - LAST_BATCH_MARGIN_MS);
+        return { batchItemFailures: failed.map((itemIdentifier) => ({ itemIdentifier })) };
+      }
       metrics({ WakeUpLateness: (await scheduler.tick()) / SECOND });
       return { batchItemFailures: [] };
     } finally {

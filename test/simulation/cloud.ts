@@ -2,6 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import { NoSuchKey } from '@aws-sdk/client-s3';
 import { DEFAULT_SCHEDULERS } from '../../cdk/installation/scheduler';
 import { BusEvents } from '../../lib/aws/messaging/bus-events';
+import { SqsBacklog } from '../../lib/aws/messaging/sqs-backlog';
 import { SqsTimers } from '../../lib/aws/messaging/sqs-timers';
 import { EcsRunner } from '../../lib/aws/runners/fargate/ecs-runner';
 import { FunctionCalls } from '../../lib/aws/runners/lambda/function-calls';
@@ -80,6 +81,9 @@ export class Cloud {
   readonly surprises: string[] = [];
   readonly blobs = new Map<string, string>();
   private readonly visible: Message[] = [];
+  /** By receipt, the messages that a scheduler has received for itself and not yet deleted. */
+  private readonly hidden = new Map<string, Message>();
+  private receipts = 0;
   private readonly warm: Environment[] = [];
   private receivers = 0;
   private readonly chance: Chance;
@@ -185,6 +189,17 @@ export class Cloud {
     };
     const event = { Records: batch.map(({ body }, at) => ({ messageId: String(at), body })) };
     this.lambda.whenFree(this.clock.now() + VISIBILITY_TIMEOUT, () => this.invoke(event, done), done);
+  }
+
+  private receive(count: number) {
+    return this.visible.splice(0, count).map((message) => {
+      const receipt = `receipt-${this.receipts++}`;
+      this.hidden.set(receipt, message);
+      this.clock.after(VISIBILITY_TIMEOUT, () => {
+        if (this.hidden.delete(receipt) && ++message.receives < MAX_RECEIVES) this.reveal(message, 0);
+      });
+      return { MessageId: receipt, ReceiptHandle: receipt, Body: message.body };
+    });
   }
 
   /** Runs a scheduler on an execution that has been acquired. `done` gets the messages that failed, or undefined if the whole invocation did. */
@@ -304,7 +319,7 @@ export class Cloud {
       processor,
       onDeath: () => {},
       runtime,
-      handle: schedulerHandler(runtime, ports, 'test'),
+      handle: schedulerHandler(runtime, { ...ports, backlog: new SqsBacklog(client, 'queue') }, 'test'),
       invoker: invokerHandler(runtime, ports, new FunctionCalls(client, client, LOG_GROUP)),
     };
     return environment;
@@ -338,6 +353,12 @@ export class Cloud {
           return { Body: { transformToString: async () => this.blobs.get(request.Key) } };
         case 'SendMessageBatch':
           for (const { MessageBody, DelaySeconds } of request.Entries) this.enqueue(MessageBody, DelaySeconds * SECOND);
+          return {};
+        case 'ReceiveMessage':
+          return { Messages: this.receive((input as { MaxNumberOfMessages: number }).MaxNumberOfMessages) };
+        case 'DeleteMessageBatch':
+          for (const { ReceiptHandle } of (input as { Entries: { ReceiptHandle: string }[] }).Entries)
+            this.hidden.delete(ReceiptHandle);
           return {};
         case 'PutEvents':
           return {};

@@ -14,6 +14,8 @@ const SERVICES: Readonly<Record<string, string>> = {
   PutObject: 's3',
   GetObject: 's3',
   SendMessageBatch: 'sqs',
+  ReceiveMessage: 'sqs',
+  DeleteMessageBatch: 'sqs',
   PutEvents: 'events',
 };
 
