@@ -21,6 +21,8 @@ export {
   type MappedGroupOptions,
   type MappedTaskProps,
   type RunReferences,
+  Section,
+  type SectionOptions,
   TaskScope,
 } from './dag/scope';
 export { bash, type ShellCommand, sh } from './dag/shell/sh';

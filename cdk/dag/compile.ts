@@ -64,6 +64,7 @@ export function compileTasks(
     return {
       id: task.id,
       group: task._parent.group?.id,
+      sections: task._parent.sections,
       triggerRule: oneOf(
         'triggerRule',
         triggerRule ?? (role === 'teardown' ? 'all_done_setup_success' : 'all_success'),

@@ -4,6 +4,7 @@ import { DefinitionError, ValueError } from '../../lib/spec/errors';
 import { LIMITS } from '../../lib/spec/limits';
 import { RUN_FIELDS, type RunField } from '../../lib/spec/values/expression';
 import type { Handler } from '../function/task-function';
+import { at, checkId, flag, knownOnly } from '../synthesis/checks';
 import { checkCallback } from './conditions/reads';
 import { RUN_OPTIONS, runOptionsIn, setTaskDefaults } from './defaults';
 import { ContainerTask, type ContainerTaskProps } from './tasks/container-task';
@@ -66,6 +67,14 @@ export interface MappedGroupOptions<Item> extends TaskOptions, MapOptions {
   readonly itemName?: (item: Ref<Item>) => AnyInput;
 }
 
+export interface SectionOptions {
+  /**
+   * Whether the ids of its tasks start with its own, as in `staging.orders`.
+   * @default true
+   */
+  readonly prefixIds?: boolean;
+}
+
 /** What a group's body may return as the group's output. */
 // biome-ignore lint/suspicious/noConfusingVoidType: a body that returns nothing has the type void.
 type Returned = AnyInput | void;
@@ -82,7 +91,7 @@ function runReferences(dag: object): RunReferences {
   return Object.defineProperties({} as RunReferences, Object.fromEntries(fields));
 }
 
-/** Where tasks are defined: a DAG, or the inside of a group. */
+/** Where tasks are defined: a DAG, a section, or the inside of a group. */
 export class TaskScope extends Construct {
   /** The run that a task belongs to. */
   get run(): RunReferences {
@@ -151,6 +160,12 @@ export class TaskScope extends Construct {
     return group as Task<Resolved<Result>[]>;
   }
 
+  /** A folder in the graph, with no meaning for the run. Asking again for the same id gives the same section. */
+  section(id: string, options?: SectionOptions): Section {
+    const existing = this.node.tryFindChild(`${id} section`);
+    return existing instanceof Section && !options ? existing : new Section(this, id, options);
+  }
+
   /** Chooses which tasks run next, by conditions or by a name that a task gave. */
   branch(id: string, props: BranchProps): Task<never> {
     return new Branch(this, id, props);
@@ -203,6 +218,38 @@ export class TaskScope extends Construct {
   }
 }
 
+/** A folder in the graph. Its tasks are ordinary members of their DAG or group, so edges cross it freely. */
+export class Section extends TaskScope {
+  /** Its full path, as a task's. */
+  readonly id: string;
+
+  constructor(scope: Construct, id: string, options: SectionOptions = {}) {
+    const parent = parentOf(scope, id);
+    const path = pathIn(parent, checkId(id, `section in DAG "${parent.dag.id}"`));
+    const where = `DAG "${parent.dag.id}", section "${path}"`;
+    if (scope.node.tryFindChild(`${id} section`))
+      throw new DefinitionError(`${where}: it exists already. Give its options only where it is first named.`);
+    super(scope, `${id} section`);
+    this.id = path;
+    const sections = [...(parent.sections ?? []), path];
+    if (sections.length > LIMITS.groupNesting)
+      throw new DefinitionError(`${where}: sections can nest ${LIMITS.groupNesting} deep. Flatten some.`);
+    const prefixed = at(where, () => {
+      knownOnly(options, ['prefixIds']);
+      return flag('prefixIds', options.prefixIds ?? true);
+    });
+    setParent(this, { ...parent, sections, prefix: prefixed ? `${path}.` : parent.prefix });
+  }
+
+  /** The tasks and groups defined in it so far, including those in inner sections. */
+  get tasks(): Task[] {
+    const { group } = parentOf(this, '');
+    return this.node
+      .findAll()
+      .filter((inside): inside is Task => inside instanceof Task && inside._parent.group === group);
+  }
+}
+
 /**
  * Several tasks that behave as one. Extend it to publish a step of your own.
  * Its edges and trigger rule are its own; options such as `retries` are defaults for the tasks inside.
@@ -218,7 +265,8 @@ export class Group<Output = never> extends Task<Output> {
       throw new DefinitionError(`${this._where}: groups can nest ${LIMITS.groupNesting} deep. Flatten some.`);
     }
     const inside = new TaskScope(this, 'Its tasks');
-    for (const parent of [this, inside]) setParent(parent, { ...this._parent, group: this });
+    for (const parent of [this, inside])
+      setParent(parent, { ...this._parent, group: this, prefix: `${this.id}.`, sections: undefined });
     setTaskDefaults(this, runOptionsIn(options));
     this.result = body(inside);
   }

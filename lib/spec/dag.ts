@@ -79,9 +79,11 @@ export interface MapSpec {
 }
 
 interface TaskBase {
-  /** The full path: the ids of its groups and its own, joined by dots. */
+  /** The full path: the ids of its groups and sections and its own, joined by dots. */
   readonly id: string;
   readonly group?: string;
+  /** The ids of the sections around it, within its group, outermost first. They mean nothing to a run. */
+  readonly sections?: readonly string[];
   /** Direct upstreams. Always members of the same group. */
   readonly after: readonly string[];
   /** The upstreams whose outputs it reads. */

@@ -89,6 +89,31 @@ describe('a graph', () => {
     expect(edges.filter(({ points: [from, to] }) => Number(from?.x) < Number(to?.x))).toHaveLength(9_998);
   });
 
+  describe('with sections', () => {
+    const tasks = [
+      task('in.a', { sections: ['in'] }),
+      task('in', { after: ['in.a'] }),
+      task('in.eu.b', { sections: ['in', 'in.eu'], after: ['in', 'in.a'] }),
+      task('in.eu.c', { sections: ['in', 'in.eu'], after: ['in'] }),
+    ];
+    const drawn = (closed: string[]) => {
+      const { boxes, edges } = layOut(tasks, new Set(closed), 'LR');
+      return { names: boxes.map((box) => box.task.name), edges: edges.map(({ from, to }) => `${from} ${to}`).sort() };
+    };
+
+    test('draws each edge between the tasks themselves, even one that leaves a section and comes back', () => {
+      expect(drawn([])).toEqual({
+        names: ['in', 'a', 'eu', 'b', 'c', 'in'],
+        edges: ['in in.eu.b', 'in in.eu.c', 'in.a in', 'in.a in.eu.b'],
+      });
+    });
+
+    test('gives a folded section the edges of its tasks, once each', () => {
+      expect(drawn(['/in/in.eu']).edges).toEqual(['in /in/in.eu', 'in.a /in/in.eu', 'in.a in']);
+      expect(drawn(['/in'])).toEqual({ names: ['in', 'in'], edges: ['/in in', 'in /in'] });
+    });
+  });
+
   test('draws a closed group as one node', () => {
     expect(Object.keys(boxesOf(['regions']))).toEqual(['constructor', 'regions', 'end']);
   });

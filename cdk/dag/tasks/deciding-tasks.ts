@@ -18,7 +18,7 @@ export interface BranchOnConditions extends GraphOptions {
 }
 
 export interface BranchOnName extends GraphOptions {
-  /** The id of a target within its group, a list of them, or null for none. Any other value fails the branch. */
+  /** The id of a target within the branch's group or section, a list of them, or null for none. Any other value fails the branch. */
   readonly on: Input<string | readonly string[] | null>;
   readonly targets: readonly Task[];
 }
@@ -41,13 +41,16 @@ export class Branch extends Task<never, BranchProps> {
   _compile(compiler: Compiler): OwnSpec<BranchSpec> {
     const props = this._options;
     const targets = new Map<string, string>();
-    const prefix = this._parent.group ? this._parent.group.id.length + 1 : 0;
+    const { prefix = '' } = this._parent;
     const name = (tasks: Targets, option: string): Expression =>
       literal(
         [tasks].flat().map((task) => {
           compiler.precede(task, option);
-          targets.set(task.id.slice(prefix), task.id);
-          return task.id.slice(prefix);
+          const short = task.id.startsWith(prefix) ? task.id.slice(prefix.length) : task.id;
+          if ((targets.get(short) ?? task.id) !== task.id)
+            throw new ValueError(`two of its targets would both be named "${short}". Give one of them another id.`);
+          targets.set(short, task.id);
+          return short;
         }),
       );
     let choose: Expression;

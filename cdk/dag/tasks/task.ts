@@ -119,13 +119,17 @@ export interface Compiler {
   useFunction(used: TaskFunction<Handler>): void;
 }
 
-type Common = 'id' | 'group' | 'after' | 'uses' | 'triggerRule' | 'failsRun';
+type Common = 'id' | 'group' | 'sections' | 'after' | 'uses' | 'triggerRule' | 'failsRun';
 export type OwnSpec<S extends TaskSpec = TaskSpec> = S extends TaskSpec ? Omit<S, Common> : never;
 
 /** The DAG, and the group if there is one, that a task is defined in. */
 export interface TaskParent {
   readonly dag: IConstruct & { readonly id: string };
   readonly group?: Task;
+  /** What the ids of its tasks start with. */
+  readonly prefix?: string;
+  /** The ids of the sections around its tasks, within the group, outermost first. */
+  readonly sections?: readonly string[];
   /** All of the DAG's tasks, by path. */
   readonly tasks: Map<string, Task>;
 }
@@ -144,8 +148,8 @@ export function parentOf(scope: IConstruct, id: string): TaskParent {
   throw new DefinitionError(`Task "${id}" is not in a DAG. Give it a Dag, or the inside of a group, as its scope.`);
 }
 
-export function pathIn({ group }: TaskParent, id: string): string {
-  return group ? `${group.id}.${id}` : id;
+export function pathIn({ prefix = '' }: TaskParent, id: string): string {
+  return prefix + id;
 }
 
 function unusedId(scope: Construct, id: string): string {
@@ -164,7 +168,7 @@ function unusedId(scope: Construct, id: string): string {
 
 /** One step of a DAG. `Output` is the type of what it hands to later steps. */
 export abstract class Task<Output = unknown, Props extends GraphOptions = GraphOptions> extends Construct {
-  /** Its full path: the ids of the groups around it and its own, joined by dots. */
+  /** Its full path: the ids of the groups and sections around it and its own, joined by dots. */
   readonly id: string;
   /** @internal */
   readonly _parent: TaskParent;

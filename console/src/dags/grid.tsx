@@ -124,7 +124,7 @@ const Row = memo(({ task: { id, group, mapped }, index, runs, isGroup }: RowProp
   <tr aria-rowindex={index + 2} style={{ height: ROW_HEIGHT }}>
     <th scope="row" title={id}>
       <span className="truncate" style={{ marginLeft: group ? 14 * group.split('.').length : 0 }}>
-        {group ? id.slice(group.length + 1) : id}
+        {id.startsWith(`${group}.`) ? id.slice(`${group}.`.length) : id}
       </span>
       {mapped ? <Layers className="muted" /> : isGroup && <Folder className="muted" />}
     </th>

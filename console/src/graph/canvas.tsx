@@ -2,9 +2,9 @@ import { Maximize, Minus, Plus } from 'lucide-react';
 import { memo, useCallback, useEffectEvent, useLayoutEffect, useMemo, useState } from 'react';
 import type { InstanceView, TaskNode } from '../../../lib/client';
 import { IconButton } from '../ui/icon-button';
-import { isGroup } from '../ui/tasks/task-kinds';
 import { type Edge, layOut, pathThrough } from './layout';
-import { Node } from './node';
+import { Node, SectionNode } from './node';
+import { foldersAround } from './outline';
 import type { Direction } from './placement';
 import { MARGIN, useViewport } from './use-viewport';
 
@@ -16,15 +16,16 @@ export interface GraphProps {
   selected?: string;
 }
 
-/** With more tasks than this, groups start closed and only the nodes in view are drawn. */
+/** With more tasks than this, groups and sections start closed and only the nodes in view are drawn. */
 const LARGE = 100;
 
 export default function Canvas({ tasks, instances, selected }: GraphProps) {
   const [direction] = useState((): Direction => (matchMedia('(width < 720px)').matches ? 'TB' : 'LR'));
   const large = tasks.length > LARGE;
   const [closed, setClosed] = useState<ReadonlySet<string>>(() => {
-    const groups = large ? tasks.filter(isGroup).filter(({ id }) => !selected?.startsWith(`${id}.`)) : [];
-    return new Set(groups.map(({ id }) => id));
+    const around = foldersAround(tasks);
+    const open = around(selected);
+    return new Set(large ? tasks.flatMap(({ id }) => around(id)).filter((id) => !open.includes(id)) : []);
   });
   const layout = useMemo(() => layOut(tasks, closed, direction), [tasks, closed, direction]);
   const states = useMemo(() => new Map(instances?.map((instance) => [instance.id, instance])), [instances]);
@@ -68,16 +69,20 @@ export default function Canvas({ tasks, instances, selected }: GraphProps) {
               <Edges edges={layout.edges} direction={direction} states={states} selected={selected} />
               {layout.boxes
                 .filter((box) => !large || viewport.shows(box))
-                .map((box) => (
-                  <Node
-                    key={box.task.id}
-                    box={box}
-                    instance={states.get(box.task.id)}
-                    perItem={instances !== undefined && !states.has(box.task.id)}
-                    selected={box.task.id === selected}
-                    onToggle={toggle}
-                  />
-                ))}
+                .map((box) =>
+                  box.task.holds ? (
+                    <SectionNode key={box.task.id} box={box} states={states} onToggle={toggle} />
+                  ) : (
+                    <Node
+                      key={box.task.id}
+                      box={box}
+                      instance={states.get(box.task.id)}
+                      perItem={instances !== undefined && !states.has(box.task.id)}
+                      selected={box.task.id === selected}
+                      onToggle={toggle}
+                    />
+                  ),
+                )}
             </div>
           </div>
         )}

@@ -1,9 +1,10 @@
 import type { TaskNode } from '../../../lib/client';
 import { isGroup, KINDS } from '../ui/tasks/task-kinds';
+import { type GraphNode, outlineOf } from './outline';
 import { type BoxSize, type Direction, type Point, place, type SizedTask } from './placement';
 
 export interface Box extends Point, BoxSize {
-  readonly task: TaskNode;
+  readonly task: GraphNode;
   /** An open group. Its members' boxes follow it, and lie inside it. */
   readonly open: boolean;
 }
@@ -25,18 +26,18 @@ const ARROW_LENGTH = 8;
 const GROUP_HEADER = 40;
 const GROUP_PADDING = 16;
 
-export const shortName = ({ id, group }: TaskNode): string => (group ? id.slice(group.length + 1) : id);
-
-function widthFor(task: TaskNode): number {
+function widthFor(task: GraphNode): number {
   // A map also shows a count of its items.
-  const least = task.mapped || KINDS[task.type].wide ? 176 : 148;
-  return Math.min(280, Math.max(least, 76 + Math.ceil(7.4 * shortName(task).length)));
+  const least = task.mapped || task.holds || KINDS[task.type].wide ? 176 : 148;
+  return Math.min(280, Math.max(least, 76 + Math.ceil(7.4 * task.name.length)));
 }
 
-/** Edges never leave a group, so each open group is laid out alone and then placed as one large node. */
+/**
+ * Each open group or section is laid out alone, and then placed as one large node. An edge that crosses a section is
+ * placed as an edge of that node, and drawn from the task itself if that is in view.
+ */
 export function layOut(tasks: readonly TaskNode[], closed: ReadonlySet<string>, direction: Direction): Layout {
-  const members = new Map<string | undefined, TaskNode[]>();
-  for (const task of tasks) members.get(task.group)?.push(task) ?? members.set(task.group, [task]);
+  const { members, crossings } = outlineOf(tasks);
 
   function level(group: string | undefined): Layout {
     const siblings = members.get(group) ?? [];
@@ -56,10 +57,32 @@ export function layOut(tasks: readonly TaskNode[], closed: ReadonlySet<string>, 
     };
   }
 
-  return level(undefined);
+  const layout = level(undefined);
+  const boxes = new Map(layout.boxes.map((box) => [box.task.id, box]));
+  const inView = (path: readonly string[]) => boxes.get(path.findLast((id) => boxes.has(id)) ?? '');
+  const edges = layout.edges.flatMap((edge) => {
+    const crossing = crossings.get(`${edge.from} ${edge.to}`);
+    if (!crossing) return edge;
+    const drawn = new Map<string, Edge>();
+    for (const paths of crossing) {
+      const [from, to] = paths.map(inView);
+      if (from && to) drawn.set(`${from.task.id} ${to.task.id}`, edgeOf(from, to, edge.points.slice(1, -2), direction));
+    }
+    return [...drawn.values()];
+  });
+  return { ...layout, edges };
 }
 
-function sizeOf(task: TaskNode, inside: Layout | undefined): BoxSize {
+function edgeOf(from: Box, to: Box, bends: readonly Point[], direction: Direction): Edge {
+  const port = ({ x, y, width, height }: Box, side: 0 | 1, gap = 0): Point =>
+    direction === 'LR'
+      ? { x: x + side * width - gap, y: y + height / 2 }
+      : { x: x + width / 2, y: y + side * height - gap };
+  const points = [port(from, 1), ...bends, port(to, 0, ARROW_LENGTH), port(to, 0)];
+  return { from: from.task.id, to: to.task.id, points };
+}
+
+function sizeOf(task: GraphNode, inside: Layout | undefined): BoxSize {
   if (!inside) return { width: widthFor(task) + (isGroup(task) ? 20 : 0), height: NODE_HEIGHT };
   return {
     width: Math.max(inside.width + 2 * GROUP_PADDING, widthFor(task) + 100),
@@ -78,18 +101,12 @@ function arrange(nodes: readonly SizedTask[], direction: Direction): Layout {
     const { x, y } = placement.centre(task.id);
     return { task, open: false, x: x - width / 2, y: y - height / 2, width, height };
   });
-  const sizes = new Map(nodes.map((node) => [node.task.id, node]));
-  const port = (id: string, side: 1 | -1, gap = 0): Point => {
-    const { x, y } = placement.centre(id);
-    const { width = 0, height = 0 } = sizes.get(id) ?? {};
-    return direction === 'LR' ? { x: x + side * (width / 2 + gap), y } : { x, y: y + side * (height / 2 + gap) };
-  };
-  const edges = nodes.flatMap(({ task: { id: to, after } }) =>
-    after.map((from) => ({
-      from,
-      to,
-      points: [port(from, 1), ...placement.bends(from, to), port(to, -1, ARROW_LENGTH), port(to, -1)],
-    })),
+  const byId = new Map(boxes.map((box) => [box.task.id, box]));
+  const edges = boxes.flatMap((to) =>
+    to.task.after.flatMap((id) => {
+      const from = byId.get(id);
+      return from ? edgeOf(from, to, placement.bends(id, to.task.id), direction) : [];
+    }),
   );
   const points = [
     ...boxes.map(({ x, y, width, height }) => ({ x: x + width, y: y + height })),

@@ -1,12 +1,13 @@
-import { Box as BoxIcon, ChevronDown, ChevronRight, Layers } from 'lucide-react';
+import { Box as BoxIcon, ChevronDown, ChevronRight, Folder, Layers } from 'lucide-react';
 import { memo } from 'react';
 import type { InstanceView, TaskNode } from '../../../lib/client';
 import { inWords, plural } from '../ui/format';
 import { IconButton } from '../ui/icon-button';
 import { TaskLink } from '../ui/links';
-import { STATES, StateCounts, StateIcon, toneOf, totalOf } from '../ui/state';
+import { type Counts, STATES, StateCounts, StateIcon, toneOf, totalOf } from '../ui/state';
 import { isGroup, KINDS } from '../ui/tasks/task-kinds';
-import { type Box, shortName } from './layout';
+import type { Box } from './layout';
+import { shortName } from './outline';
 
 interface Props {
   box: Box;
@@ -33,7 +34,7 @@ export const Node = memo(
       >
         <TaskLink task={task.id} title={task.id} draggable={false}>
           {instance ? <StateIcon state={instance.state} /> : <Kind className="muted" />}
-          <span className="node-name truncate">{shortName(task)}</span>{' '}
+          <span className="node-name truncate">{task.name}</span>{' '}
           <span className="node-note truncate">{perItem ? 'For each item' : noteFor(task, instance)}</span>
           {instance && !isGroup(task) && Kind !== BoxIcon && <Kind className="node-kind" />}
         </TaskLink>
@@ -51,6 +52,30 @@ export const Node = memo(
   },
 );
 
+interface SectionProps extends Pick<Props, 'box' | 'onToggle'> {
+  states: ReadonlyMap<string, InstanceView>;
+}
+
+/** A section has no state or panel of its own. The whole node folds it, and counts the states of its tasks. */
+export const SectionNode = memo(({ box: { task, open, x, y, width, height }, states, onToggle }: SectionProps) => {
+  const { id, name, holds = [] } = task;
+  const counts: Counts = {};
+  for (const { state } of holds.flatMap((held) => states.get(held) ?? [])) counts[state] = (counts[state] ?? 0) + 1;
+  const Chevron = open ? ChevronDown : ChevronRight;
+  return (
+    <div className={open ? 'group' : 'node'} style={{ left: x, top: y, width, height }}>
+      <button type="button" className="section" aria-expanded={open} onClick={() => onToggle(id)}>
+        <Folder className="muted" />
+        <span className="node-name truncate">{name}</span>{' '}
+        <span className="node-note truncate">
+          {totalOf(counts) > 0 ? <StateCounts counts={counts} /> : plural(holds.length, 'task')}
+        </span>
+        <Chevron className="node-kind" />
+      </button>
+    </div>
+  );
+});
+
 function noteFor(task: TaskNode, instance: InstanceView | undefined) {
   if (!instance) return inWords([task.mapped && 'mapped', task.role ?? task.type].filter(Boolean).join(' '));
   const { state, items, chose, tries } = instance;
@@ -59,6 +84,6 @@ function noteFor(task: TaskNode, instance: InstanceView | undefined) {
   if (items) return `${label} · ${plural(totalOf(items), 'item')}`;
   const { waitingNote } = KINDS[task.type];
   if (waitingNote && state === 'deferred') return waitingNote;
-  if (chose) return `Chose ${chose.map((id) => shortName({ ...task, id })).join(', ') || 'no path'}`;
+  if (chose) return `Chose ${chose.map((id) => shortName(id, task)).join(', ') || 'no path'}`;
   return tries > 1 ? `${label} · try ${tries}` : label;
 }

@@ -1,5 +1,5 @@
 import { type EdgeLabel, Graph, type GraphLabel, layout, type NodeLabel } from '@dagrejs/dagre';
-import type { TaskNode } from '../../../lib/client';
+import type { GraphNode } from './outline';
 
 export interface Point {
   readonly x: number;
@@ -12,7 +12,7 @@ export interface BoxSize {
 }
 
 export interface SizedTask extends BoxSize {
-  readonly task: TaskNode;
+  readonly task: GraphNode;
 }
 
 export type Direction = 'LR' | 'TB';

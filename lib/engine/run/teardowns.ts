@@ -58,10 +58,12 @@ function pendingTeardowns(states: InstanceStates): PendingTeardown[] {
 /** The teardowns that a repair must leave to run: those that are pending, and that it does not name. */
 export function keptTeardowns(states: InstanceStates, selection: Selection): PendingTeardown[] {
   const names = typeof selection === 'string' ? [] : selection.map(splitInstanceId);
+  const isWithin = (inner: Node | undefined, node: Node): boolean =>
+    inner !== undefined && (inner === node || isWithin(inner.group, node));
   const isNamed = ({ node, indices }: Instance): boolean =>
     names.some(
       (name) =>
-        (name.task === node.spec.id || name.task.startsWith(`${node.spec.id}.`)) &&
+        isWithin(states.graph.byId.get(name.task), node) &&
         name.indices.every((index, level) => index === (indices[level] ?? index)),
     );
   return pendingTeardowns(states).filter(({ teardown }) => !isNamed(teardown));

@@ -22,8 +22,21 @@ import type { InstanceView, RunResult, RunSummary, RunView } from '../views/runs
 
 const REMOVED_SHOWN = 500;
 
-export function taskNode({ id, type, group, after, triggerRule, map, role, docs, reads, writes }: TaskSpec): TaskNode {
-  return { id, type, group, after: [...after], triggerRule, mapped: map !== undefined, role, docs, reads, writes };
+export function taskNode(task: TaskSpec): TaskNode {
+  const { id, type, group, sections, after, triggerRule, map, role, docs, reads, writes } = task;
+  return {
+    id,
+    type,
+    group,
+    sections,
+    after: [...after],
+    triggerRule,
+    mapped: map !== undefined,
+    role,
+    docs,
+    reads,
+    writes,
+  };
 }
 
 export function instanceView(run: OpenRun, instance: Instance): InstanceView {

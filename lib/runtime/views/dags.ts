@@ -34,6 +34,8 @@ export const TaskNode = z.object({
   id: z.string(),
   type: z.enum(TASK_TYPES),
   group: z.string().optional(),
+  /** The ids of the sections around it, within its group, outermost first. */
+  sections: z.array(z.string()).readonly().optional(),
   /** Always members of the same group. */
   after: z.array(z.string()),
   triggerRule: z.enum(TRIGGER_RULES),
