@@ -4,6 +4,7 @@ import type { LaunchQueueId } from '../../engine/limits/launch-queue';
 import type { PoolId } from '../../engine/limits/pool';
 import { logicalDateOf } from '../../engine/run-id';
 import type { Instant } from '../../spec/dag';
+import { hashOf } from '../../spec/hash';
 import { iso } from '../../spec/time';
 import type { Key, Range } from '../ports';
 
@@ -77,6 +78,27 @@ export const BLOBS = 'blob/';
 
 export function blobKey(run: RunId, blob: string): Key {
   return { partition: partsOf(run), sort: BLOBS + blob };
+}
+
+/** A key is a user's text of any length, so its hash stands for it. */
+export function xcomsOf(task: string, key: string): string {
+  return `xcom/${task}/${hashOf(key)}/`;
+}
+
+export function xcomKey(run: RunId, task: string, key: string, indices: readonly number[], tryNumber: number): Key {
+  return { partition: partsOf(run), sort: `${xcomsOf(task, key)}${indices.join('.')}/${tryNumber}` };
+}
+
+export function taskStateOf(instance: AttemptId['instance']): string {
+  return `state/${instance}/`;
+}
+
+export function taskStateKey(attempt: AttemptId, key: string): Key {
+  return { partition: partsOf(attempt), sort: taskStateOf(attempt.instance) + hashOf(key) };
+}
+
+export function textPartKey(run: RunId, hash: string, part: number): Key {
+  return { partition: partsOf(run), sort: `text/${hash}/${part}` };
 }
 
 export function poolPartition({ scope, name }: PoolId | LaunchQueueId): string {
