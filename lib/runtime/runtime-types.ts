@@ -7,6 +7,7 @@ import type { createRecovery } from './core/recovery';
 import type { Registration } from './deploy/registration';
 import type { Key } from './ports';
 import type { Queries } from './queries';
+import type { StepQuestions } from './steps';
 
 /** Every runtime on one store must be given the same settings. */
 export interface RuntimeOptions extends Settings {
@@ -31,7 +32,13 @@ export interface Scheduler {
   settle(handOffAt?: Instant): Promise<void>;
 }
 
-export interface Runtime extends Scheduler, ReturnType<typeof createRecovery>, Registration, Commands, Queries {
+export interface Runtime
+  extends Scheduler,
+    ReturnType<typeof createRecovery>,
+    Registration,
+    Commands,
+    Queries,
+    StepQuestions {
   /** The same runtime, with lists, sentences and bulk actions that leave out the DAGs which `isVisible` rejects. */
   within(isVisible: DagVisibility): Runtime;
 }

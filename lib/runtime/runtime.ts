@@ -12,6 +12,7 @@ import type { Ports } from './ports';
 import { createQueries } from './queries';
 import { ErrorLines } from './queries/attention/error-lines';
 import type { Runtime, RuntimeOptions } from './runtime-types';
+import { createStepQuestions } from './steps';
 
 /** Leeward on a set of ports. Any number of these may share a store. */
 export function createRuntime(ports: Ports, { role, ...settings }: RuntimeOptions): Runtime {
@@ -29,10 +30,12 @@ export function createRuntime(ports: Ports, { role, ...settings }: RuntimeOption
 
   function within(isVisible?: DagVisibility): Runtime {
     const visibility = new Visibility(services, cursors, isVisible);
+    const commands = createCommands(services, dispatcher, trail, visibility);
     return {
       ...system,
       ...createQueries(services, trail, errorLines, visibility),
-      ...createCommands(services, dispatcher, trail, visibility),
+      ...commands,
+      ...createStepQuestions(services, commands),
       within,
     };
   }
