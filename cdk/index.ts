@@ -40,6 +40,7 @@ export type { ApprovalProps, CallbackProps, WaitProps } from './dag/tasks/waitin
 export { type Argument, type Arguments, each, when } from './dag/values/arguments';
 export * from './dag/values/functions';
 export type { AnyInput, Input, Ref, Reference, Resolved } from './dag/values/references';
+export type { AssetUpdate, PreviousSuccess } from './dag/values/run-objects';
 export {
   type BundledFunctionProps,
   type Handler,

@@ -2,7 +2,7 @@ import { type DagSpec, type MapSpec, type TaskSpec, TRIGGER_RULES } from '../../
 import { DefinitionError, ValueError } from '../../lib/spec/errors';
 import { LIMITS } from '../../lib/spec/limits';
 import { checkJson } from '../../lib/spec/values/check-json';
-import { describe, type Expression, partsOf } from '../../lib/spec/values/expression';
+import { canChange, describe, type Expression, partsOf } from '../../lib/spec/values/expression';
 import { isList, isObject, type JsonObject } from '../../lib/spec/values/json';
 import { applySchema } from '../../lib/spec/values/schema';
 import { at, flag, milliseconds, oneOf, optional, text, wholeNumber, wrong } from '../synthesis/checks';
@@ -31,11 +31,12 @@ export function compileTasks(
   parent: TaskParent,
   dag: Compiler['dag'],
   bind: (expression: Expression) => Expression,
-): { tasks: TaskSpec[] } & Uses {
+): { tasks: TaskSpec[] } & Pick<DagSpec, 'refersTo'> & Uses {
   const all = [...parent.tasks.values()];
   const edges = new Map<Task, Edges>(all.map((task) => [task, { after: new Set(), uses: new Set() }]));
   const edgesOf = (task: Task): Edges => edges.get(task) ?? { after: new Set(), uses: new Set() };
   const used: Uses = { uses: [], functions: new Set() };
+  let refersTo: DagSpec['refersTo'];
 
   const compile = (task: Task): Omit<TaskSpec, 'after' | 'uses'> => {
     const expression = (input: unknown, place?: ValueUse): Expression => {
@@ -43,6 +44,7 @@ export function compileTasks(
       checkExpansions(written, place === 'argument');
       for (const part of partsOf(written)) {
         const edge = checkReference(part, task, place, dag);
+        refersTo = withReference(refersTo, part);
         if (edge) for (const set of Object.values(edgesOf(edge.user))) set.add(edge.source);
       }
       return bind(written);
@@ -95,7 +97,14 @@ export function compileTasks(
   const tasks = inOrder(all, (task) => edgesOf(task).after).map(
     (task) => ({ ...specs.get(task), after: ids(edgesOf(task).after), uses: ids(edgesOf(task).uses) }) as TaskSpec,
   );
-  return { tasks, ...used };
+  return { tasks, refersTo, ...used };
+}
+
+function withReference(refersTo: DagSpec['refersTo'], part: Expression): DagSpec['refersTo'] {
+  if (part.op === 'previousOutput')
+    return { ...refersTo, previousOutputs: [...new Set([...(refersTo?.previousOutputs ?? []), part.task])] };
+  const isKept = part.op === 'run' && (part.field === 'assetUpdates' || part.field === 'previousSuccess');
+  return isKept ? { ...refersTo, [part.field]: true } : refersTo;
 }
 
 /** A task's own options over its defaults, and policies over both. */
@@ -157,10 +166,11 @@ function checkReference(
   }
   if (part.op === 'call' && part.fn === 'secretFile' && !inContainer)
     throw new ValueError("secretFile() works only in a container task's command or environment. Read it in a task.");
-  if (part.op === 'variable' && (place === 'list' || place === 'inside')) {
+  if (part.op === 'previousOutput') checkPrevious(part.task, task);
+  if (canChange(part) && (place === 'list' || place === 'inside')) {
     throw new ValueError(
       `${describe(part)} can change during a run, and ${place === 'list' ? "a map's list" : "a group's output"} must not. ` +
-        'Pass the variable to a task that prints it as its output, and use that.',
+        'Pass it to a task that prints it as its output, and use that.',
     );
   }
   if (part.op === 'field' && part.of.op === 'params') checkParamName(String(part.path[0]), dag);
@@ -180,6 +190,15 @@ function checkReference(
   throw new ValueError(
     `it uses ${describe(part)}, from inside group "${source._parent.group?.id}". Return it from the group's body, and use the group's output.`,
   );
+}
+
+function checkPrevious(id: string, { _parent: { tasks } }: Task): void {
+  const source = tasks.get(id);
+  const wrongly = (problem: string): ValueError => new ValueError(`it uses previousOutput('${id}'), but ${problem}`);
+  if (!source) throw wrongly(`the DAG has no such task. Choose from: ${[...tasks.keys()].slice(0, 20).join(', ')}.`);
+  if (!source._hasOutput()) throw wrongly('that task declares no output. Declare one there.');
+  if (groupsAround(source).some((group) => group._mapping))
+    throw wrongly("that task is inside a mapped group. Use the group's previous output.");
 }
 
 function declaredParams({ params }: Compiler['dag']): JsonObject {

@@ -182,10 +182,10 @@ export class Dag<Params = unknown> extends withRunEvents(TaskScope) {
       );
     }
     const outline = at(where, () => outlineOf(this.id, props));
-    const { tasks, ...used } = compileTasks(this.parent, outline, bind);
+    const { tasks, refersTo, ...used } = compileTasks(this.parent, outline, bind);
     if (tasks.length === 0) throw new DefinitionError(`DAG "${this.id}" has no tasks. Add one with dag.task().`);
     const maxActiveTasksPerRun = props.maxActiveTasksPerRun ?? defaultTasksPerRun(tasks);
-    const spec = { ...outline, maxActiveTasksPerRun, tasks };
+    const spec = { ...outline, refersTo, maxActiveTasksPerRun, tasks };
     checkHandedOn(this, spec);
     return { spec, ...used };
   }

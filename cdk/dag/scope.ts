@@ -2,7 +2,7 @@ import { Construct } from 'constructs';
 import type { GroupSpec } from '../../lib/spec/dag';
 import { DefinitionError, ValueError } from '../../lib/spec/errors';
 import { LIMITS } from '../../lib/spec/limits';
-import { RUN_FIELDS, type RunField } from '../../lib/spec/values/expression';
+import { RUN_FIELDS, RUN_OBJECTS, type RunField } from '../../lib/spec/values/expression';
 import type { Handler } from '../function/task-function';
 import { at, checkId, flag, knownOnly } from '../synthesis/checks';
 import { checkCallback } from './conditions/reads';
@@ -38,9 +38,15 @@ import {
   type WaitProps,
 } from './tasks/waiting-tasks';
 import { type AnyInput, checked, ownReference, type Ref, type Reference, type Resolved } from './values/references';
+import type { AssetUpdate, PreviousSuccess } from './values/run-objects';
 
 /** `ds` is the logical date in the DAG's time zone, as `2026-12-31`. Times are ISO, in UTC. */
-export type RunReferences = { readonly [Field in RunField]: Ref<string> };
+export type RunReferences = { readonly [Field in RunField]: Ref<string> } & {
+  /** The asset updates that the run waited for or was started by. */
+  readonly assetUpdates: Ref<AssetUpdate[]>;
+  /** The latest run with an earlier logical date that succeeded. The first run has none, so use `orElse`. */
+  readonly previousSuccess: Ref<PreviousSuccess>;
+};
 
 /** A literal list, or a reference to one. */
 export type List = Reference<readonly unknown[]> | readonly AnyInput[];
@@ -83,7 +89,7 @@ const runs = new WeakMap<object, RunReferences>();
 
 /** Each field is a getter, so that the code which reads it is known. */
 function runReferences(dag: object): RunReferences {
-  const fields = RUN_FIELDS.map((field) => {
+  const fields = [...RUN_FIELDS, ...RUN_OBJECTS].map((field) => {
     const get = (): unknown =>
       checked({ callee: get, frames: 1, name: field, kind: 'field' }, ownReference(dag, { op: 'run', field }));
     return [field, { get, enumerable: true }];

@@ -1,20 +1,8 @@
 import type { AssetCondition, DagSpec, Instant } from '../spec/dag';
 import type { DagMessage } from './dag/record';
+import type { AssetUpdate } from './data/updates';
 import { type Context, type Decision, type Machine, send, wake } from './decision';
 import { areDistinct } from './invariants';
-import type { RunId } from './launch';
-
-export interface AssetUpdate {
-  /** The same for an update that is delivered twice. */
-  readonly id: string;
-  readonly at: Instant;
-  /** A task in a run, or whoever reported it through the API. */
-  readonly by: { readonly run: RunId; readonly task: string } | string;
-  /** The version of that task's DAG, if the task wrote other assets too. */
-  readonly jointIn?: string;
-  /** The DAGs that led to it, in order. */
-  readonly ancestry: readonly string[];
-}
 
 /** How one DAG relates to one asset. */
 export interface AssetLink {

@@ -1,7 +1,7 @@
 import type { Instant } from '../spec/dag';
 import type { DagVersion } from '../spec/deploy/manifest';
 import type { Json, JsonObject } from '../spec/values/json';
-import type { AssetLink } from './asset';
+import type { AssetLink, AssetRecord } from './asset';
 import type { AttemptRecord } from './attempt/record';
 import type { BackfillId, BackfillRecord } from './backfill';
 import type { DagRecord } from './dag/record';
@@ -30,6 +30,11 @@ export interface Facts {
   run: { about: RunId; answer: RunRecord | undefined };
   /** A run of the latest date before this one. */
   runBefore: { about: RunId; answer: RunRecord | undefined };
+  /** The first hundred runs with a later date. */
+  runsAfter: { about: RunId; answer: readonly RunRecord[] };
+  /** The latest run with an earlier date that has succeeded, or in which this task has. */
+  previousSuccess: { about: { dagId: string; logicalDate: Instant; task?: string }; answer: RunRecord | undefined };
+  asset: { about: string; answer: AssetRecord | undefined };
   runsAt: { about: { dagId: string; logicalDate: Instant }; answer: readonly RunRecord[] };
   backfill: { about: BackfillId; answer: BackfillRecord | undefined };
   /** One page of the DAGs that have to do with an asset. */

@@ -236,6 +236,12 @@ export interface DagSpec {
   readonly schedule?: ScheduleSpec;
   /** With a schedule, a slot waits for these. Without, they start a run. */
   readonly assets?: AssetCondition;
+  /** What its tasks read from beyond their own run, and so what is kept for them. */
+  readonly refersTo?: {
+    readonly assetUpdates?: true;
+    readonly previousSuccess?: true;
+    readonly previousOutputs?: readonly string[];
+  };
   /** It starts on events. `identity` lists the fields by which a duplicate is recognised. */
   readonly event?: { readonly identity?: readonly string[] };
   readonly deadlineMs?: number;

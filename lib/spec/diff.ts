@@ -130,7 +130,7 @@ function describedParams(schema: JsonSchema): object {
   return { ...Object.fromEntries(fields), '*': others };
 }
 
-function described({ schedule, access, ...dag }: Omit<DagSpec, 'tasks'>): object {
+function described({ schedule, access, refersTo: _derived, ...dag }: Omit<DagSpec, 'tasks'>): object {
   const time = (instant: number | undefined) => (instant === undefined ? undefined : new Words(iso(instant)));
   return {
     ...dag,

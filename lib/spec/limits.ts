@@ -8,6 +8,8 @@ export const LIMITS = {
   groupNesting: 10,
   backfillConcurrency: 200,
   assetsOfDag: 200,
+  /** In `dag.run.assetUpdates`, besides partitions. */
+  updatesOfRun: 100,
   docsLength: 100_000,
   poolSlots: 2_000,
   priority: 1_000_000,

@@ -107,7 +107,16 @@ export function checkNotScript(command: readonly Expression[], entryPoint: reado
   }
 }
 
-const FROM_RUN: readonly Expression['op'][] = ['output', 'params', 'variable', 'item', 'run', 'index', 'element'];
+const FROM_RUN: readonly Expression['op'][] = [
+  'output',
+  'previousOutput',
+  'params',
+  'variable',
+  'item',
+  'run',
+  'index',
+  'element',
+];
 
 /**
  * Yields forms of a command that a run could produce: for each stretch of neighbouring optional arguments, with only

@@ -1,14 +1,17 @@
 import { Token } from 'aws-cdk-lib';
 import { isSecretName, SECRET_NAME_RULE } from '../../../lib/spec/connections/names';
 import { DefinitionError } from '../../../lib/spec/errors';
-import { formatDate as checkPattern } from '../../../lib/spec/schedule/dates';
+import { LIMITS } from '../../../lib/spec/limits';
+import { CALENDAR_UNITS, type CalendarUnit, formatDate as checkPattern } from '../../../lib/spec/schedule/dates';
 import type { FunctionName } from '../../../lib/spec/values/expression';
-import { at, checkId } from '../../synthesis/checks';
+import { at, checkId, oneOf, text } from '../../synthesis/checks';
+import type { Task } from '../tasks/task';
 import {
   type AnyInput,
   checked,
   expressionOf,
   type Input,
+  ownReference,
   type Ref,
   type Reference,
   type Resolved,
@@ -96,6 +99,20 @@ export function variable<T = string>(key: string): Ref<T> {
   return checked({ callee: variable, frames: 1, name: 'variable', kind: 'call' }, reference);
 }
 
+/**
+ * A task's output from the latest run with an earlier logical date in which it succeeded. The first run has none, so
+ * give a default with `orElse`. To read its own, a task gives its id, and then `T` is not checked.
+ */
+export function previousOutput<T = unknown>(task: string | Task<T>): Ref<T> {
+  const id = at('previousOutput()', () =>
+    text('its task', (task as Task<T> | undefined)?.id ?? (task as string), LIMITS.pathLength),
+  );
+  const expression = { op: 'previousOutput', task: id } as const;
+  const reference =
+    typeof task === 'string' ? referenceTo<T>(expression) : ownReference<T>(task._parent.dag, expression);
+  return checked({ callee: previousOutput, frames: 1, name: 'previousOutput', kind: 'call' }, reference);
+}
+
 export function join(
   items: Reference<readonly unknown[]> | readonly AnyInput[],
   separator: Input<string>,
@@ -115,6 +132,15 @@ export function contains(
 
 /** Calendar days in the DAG's time zone. A date gives a date, and a time a time. */
 export const addDays = (date: Input<string>, days: Input<number>): Ref<string> => call('addDays', date, days);
+
+/** As `addDays`. A day that the month lacks becomes its last, so 31 January and one month give 28 February. */
+export const addMonths = (date: Input<string>, months: Input<number>): Ref<string> => call('addMonths', date, months);
+
+/** In the DAG's time zone. A week starts on Monday. A date gives a date, and a time a time. */
+export function startOf(date: Input<string>, unit: CalendarUnit): Ref<string> {
+  at('startOf()', () => oneOf('its unit', unit, CALENDAR_UNITS));
+  return call('startOf', date, unit);
+}
 
 export const addSeconds = (time: Input<string>, seconds: Input<number>): Ref<string> =>
   call('addSeconds', time, seconds);

@@ -1,11 +1,17 @@
 import * as z from 'zod';
 import { AssetSummary, AssetView } from '../../runtime/views/assets';
 import { AssetUpdatePreview } from '../../runtime/views/previews';
-import { Confirmable, Noted, PageQuery, pageOf, text } from '../fields';
+import { Confirmable, localTime, Noted, PageQuery, pageOf, text } from '../fields';
 import { noContent, ok, operation } from '../operation';
 
 // It is not in the path, because names such as s3://bucket/orders have slashes, which gateways decode and merge.
 const name = text(300).describe("The asset's name.");
+
+const dates = {
+  logicalDate: localTime.optional().describe('The date of the data. By default, `intervalStart`. With no offset, UTC.'),
+  intervalStart: localTime.optional().describe('The start of the time that the data covers.'),
+  intervalEnd: localTime.optional().describe('The end of that time, which is not part of it.'),
+};
 
 export const assetOperations = {
   listAssets: operation({
@@ -42,7 +48,7 @@ export const assetOperations = {
     method: 'post',
     path: '/assets/updates',
     permission: 'update_assets',
-    input: z.strictObject({ name, ...Confirmable.shape }),
+    input: z.strictObject({ name, ...dates, ...Confirmable.shape }),
     output: noContent('The update is recorded.'),
     handle: ({ runtime, input: { name, ...options }, actor }) => runtime.updateAsset(name, actor, options),
   }),

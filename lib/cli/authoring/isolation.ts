@@ -3,7 +3,15 @@ import { graphOf, type Node } from '../../engine/run/graph';
 import { instanceId, parseInstance, splitInstanceId } from '../../engine/run/instance';
 import { type DagSpec, outputSchemaOf, type WorkSpec } from '../../spec/dag';
 import { prefixed, Refusal, ValueError } from '../../spec/errors';
-import { describe, type Expression, literal, partsOf, RUN_FIELDS, type RunField } from '../../spec/values/expression';
+import {
+  canChange,
+  describe,
+  type Expression,
+  literal,
+  partsOf,
+  RUN_FIELDS,
+  type RunField,
+} from '../../spec/values/expression';
 import { asText, type Json, type JsonObject } from '../../spec/values/json';
 import { applySchema } from '../../spec/values/schema';
 import { suggest } from '../input/suggest';
@@ -61,6 +69,7 @@ export function findSubject(dag: DagSpec, id: string): Subject {
 }
 
 export function nameOf(reference: Expression): string {
+  if (reference.op === 'previousOutput') return `${reference.task}.previousOutput`;
   return reference.op === 'variable' ? `variable.${reference.key}` : describe(reference);
 }
 
@@ -72,7 +81,7 @@ export function referencesOf({ dag, task }: Subject): Expression[] {
     const list = part.op === 'item' && graphOf(dag).byId.get(part.map)?.spec.map?.over;
     if (list) parts.push(...partsOf(list));
   }
-  const references = parts.filter(({ op }) => ['output', 'item', 'variable', 'run'].includes(op));
+  const references = parts.filter(({ op }) => ['output', 'previousOutput', 'item', 'variable', 'run'].includes(op));
   return [...new Map(references.map((reference) => [nameOf(reference), reference])).values()];
 }
 
@@ -101,7 +110,7 @@ export function isolate(subject: Subject, values: Values): DagSpec {
 }
 
 function checkNames(subject: Subject, values: Values): void {
-  const read = referencesOf(subject).filter(({ op }) => op !== 'run');
+  const read = referencesOf(subject).filter((part) => part.op !== 'run' || canChange(part));
   const known = [...read.map(nameOf), ...GIVEN_FIELDS.map((field) => `run.${field}`), 'params'];
   const unknown = [...values.keys()].find((name) => !known.includes(name));
   if (unknown !== undefined)
@@ -135,6 +144,7 @@ function substitute(expression: Expression, subject: Subject, values: Values, ha
       const args = expression.args.map((arg, at) => inner(arg, hasDefault || (expression.fn === 'orElse' && at === 0)));
       return { ...expression, args };
     }
+    case 'previousOutput':
     case 'output':
       if (given !== undefined) return literal(checked(name, given, byId.get(expression.task)));
       // A field that is not there, so that the default is taken.

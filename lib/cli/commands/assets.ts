@@ -11,6 +11,9 @@ export function addAssets(program: Command): void {
   readCommand(assets, 'list', 'list assets').option('--search <text>', 'a part of the name').action(apiAction(list));
   readCommand(assets, 'show <asset>', "show an asset's DAGs and latest updates").action(apiAction(show));
   withDryRun(writeCommand(assets, 'update <asset>', 'report an update that happened outside Leeward'))
+    .option('--date <date>', 'the logical date of the data, in UTC unless it has an offset')
+    .option('--interval-start <time>', 'the start of the time that the data covers')
+    .option('--interval-end <time>', 'the end of that time, which is not part of it')
     .option('--key <text>', 'calls that share a key count once')
     .action(apiAction(update));
 }
@@ -36,6 +39,8 @@ async function show(context: CommandContext, name: string): Promise<void> {
     if (asset.latest.length > 0) out.say();
     showTable(out, asset.latest, {
       updated: ({ at }) => time(at),
+      from: ({ intervalStart }) => time(intervalStart),
+      to: ({ intervalEnd }) => time(intervalEnd),
       by: ({ by, dagId, runId, task }) => by ?? `${dagId} ${runId} ${task}`,
     });
   });
@@ -55,12 +60,15 @@ async function showPreview(context: CommandContext, name: string): Promise<void>
   sayHowToConfirm(context, preview);
 }
 
+type UpdateOptions = PreviewOptions & Partial<Record<'key' | 'date' | 'intervalStart' | 'intervalEnd', string>>;
+
 async function update(
   context: CommandContext,
   name: string,
-  { key, dryRun, ifPreview }: PreviewOptions & { key?: string },
+  { key, dryRun, ifPreview, date, intervalStart, intervalEnd }: UpdateOptions,
 ): Promise<void> {
+  const dates = { logicalDate: date, intervalStart, intervalEnd };
   if (dryRun) return showPreview(context, name);
-  await context.client.updateAsset(name, { idempotencyKey: key, ifPreview, note: context.note });
+  await context.client.updateAsset(name, { ...dates, idempotencyKey: key, ifPreview, note: context.note });
   context.done({ name }, `Reported an update to ${name}.`);
 }

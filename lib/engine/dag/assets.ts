@@ -1,4 +1,6 @@
+import { LIMITS } from '../../spec/limits';
 import { assetsIn, holds } from '../asset';
+import { type UsedUpdate, usedUpdate } from '../data/updates';
 import type { GetFact } from '../facts';
 import type { DagMessage, DagRecord } from './record';
 
@@ -27,7 +29,31 @@ export function onAssetUpdated(
     if (joint && joint.at > (other?.at ?? -Infinity))
       assetStates.set(name, { asset: name, count: other?.count ?? 0, at: joint.at, fresh: true, ancestry });
   }
-  return { ...record, assetStates: [...assetStates.values()] };
+  const next = { ...record, assetStates: [...assetStates.values()] };
+  return record.keepsUpdates ? { ...next, assetUpdates: unusedUpdates(record, next, fact) } : next;
+}
+
+/** Adds the updates that have just made assets fresh. One message can stand for several. */
+function unusedUpdates(before: DagRecord, after: DagRecord, fact: GetFact): UsedUpdate[] {
+  const stateIn = ({ assetStates }: DagRecord, name: string) => assetStates?.find(({ asset }) => asset === name);
+  const changed = (after.assetStates ?? []).filter((state) => state.fresh && state !== stateIn(before, state.asset));
+  const heard = changed.flatMap(({ asset, count }) => {
+    const known = stateIn(before, asset)?.count ?? 0;
+    const { count: total = 0, updates = [] } = (count > known && fact('asset', asset)) || {};
+    // The first that it hears of an asset is the count of all time.
+    const since = known === 0 ? (before.versions.at(-1)?.at ?? 0) : -Infinity;
+    const news = updates.slice(total - count, total - known).filter(({ at }, index) => index === 0 || at >= since);
+    return news.map((update) => usedUpdate(asset, update));
+  });
+  // An asset that a task wrote together with another may not have had its own message yet.
+  const joint = changed.flatMap(({ asset, at, count }) =>
+    count > (stateIn(before, asset)?.count ?? 0)
+      ? []
+      : heard.filter((update) => update.at === at).map((update) => usedUpdate(asset, update)),
+  );
+  const all = [...(before.assetUpdates ?? []), ...heard.reverse(), ...joint];
+  const distinct = new Map(all.map((update) => [`${update.id} ${update.asset}`, update]));
+  return [...distinct.values()].sort((a, b) => a.at - b.at).slice(-LIMITS.updatesOfRun);
 }
 
 export function isFresh({ assetStates }: DagRecord, name: string): boolean {

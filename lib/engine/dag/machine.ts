@@ -129,6 +129,7 @@ function outlineOf(spec: DagSpec): DagOutline {
     timezone,
     schedule,
     assets,
+    keepsUpdates: assets === undefined ? undefined : spec.refersTo?.assetUpdates,
     onEvent: spec.event && true,
     deadlineMs,
     maxActiveRuns,

@@ -1,5 +1,6 @@
 import type { AssetCondition, Instant, ScheduleSpec } from '../../spec/dag';
 import type { DagAccess } from '../../spec/roles';
+import type { UsedUpdate } from '../data/updates';
 import type { RunState } from '../states';
 import type { Watcher } from '../watchers';
 
@@ -31,6 +32,8 @@ export interface DagOutline {
   readonly timezone: string;
   readonly schedule?: ScheduleSpec;
   readonly assets?: AssetCondition;
+  /** Its tasks read `dag.run.assetUpdates`. */
+  readonly keepsUpdates?: true;
   readonly onEvent?: true;
   /** The earliest of its deadlines. */
   readonly deadlineMs?: number;
@@ -68,6 +71,8 @@ export interface DagRecord extends DagOutline {
     readonly at?: Instant;
     readonly ancestry: readonly string[];
   }[];
+  /** The updates that no run has used yet, oldest first, if it keeps them. */
+  readonly assetUpdates?: readonly UsedUpdate[];
   /** Every slot due by this time has a run to watch its deadline, or has been reported. */
   readonly deadlineCursor: Instant;
   readonly deadlineAt?: Instant;

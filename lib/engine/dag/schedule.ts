@@ -56,7 +56,11 @@ export function startDueRuns(record: DagRecord, context: Context): Decision<DagR
 
 function consumeAssets(record: DagRecord): DagRecord {
   return record.assetStates
-    ? { ...record, assetStates: record.assetStates.map((update) => ({ ...update, fresh: false, ancestry: [] })) }
+    ? {
+        ...record,
+        assetUpdates: undefined,
+        assetStates: record.assetStates.map((update) => ({ ...update, fresh: false, ancestry: [] })),
+      }
     : record;
 }
 
@@ -90,6 +94,7 @@ function runDueSlots(start: DagRecord, context: Context): Decision<DagRecord> {
       version,
       previous: logicalDateOf(lastSlotRun ?? '') === slot.logicalDate ? undefined : lastSlotRun,
       noDeadlines,
+      assetUpdates: record.assetUpdates,
     };
     effects.push(send('run', { dagId: record.id, runId }, { type: 'create', run }));
     const isOpen = !existing?.expiring && !record.open?.includes(runId);
@@ -130,6 +135,7 @@ function runOnAssets(stored: DagRecord, { now, entropy, settings }: Context): De
     version: record.version,
     triggeredBy: triggeredBy.slice(0, 500),
     ancestry,
+    assetUpdates: record.assetUpdates,
     refused: loopError(ancestry, record.id),
   };
   const runId = extraRunId('asset', now, hashOf(entropy));

@@ -2,6 +2,7 @@ import type { Instant } from '../../spec/dag';
 import { DAY, earliest, iso, MINUTE } from '../../spec/time';
 import { ancestryThrough } from '../ancestry';
 import type { DateResult } from '../backfill';
+import { intervalOf } from '../data/interval';
 import { type Context, type Decision, type Effect, hint, send, wake } from '../decision';
 import { IDEMPOTENCY_LIFETIME } from '../idempotency';
 import type { RunId } from '../launch';
@@ -11,6 +12,7 @@ import { isFinal, type RunState } from '../states';
 import { WATCH_INTERVAL, type Watcher } from '../watchers';
 import { claimsFor, isAdmitted, isHeld, reviewOverallClaim, waitsOnlyForPast } from './admission';
 import { type Advance, countsAsFailure } from './advance';
+import { isStillPrevious } from './data/previous';
 import { checkDeadlines } from './deadlines';
 import { backfillRequest, pastBlocker } from './dependencies';
 import { dispatch, isReady } from './dispatch';
@@ -108,7 +110,7 @@ export function proceed(run: OpenRun, advance: Advance, context: Context): Decis
     enter('queued', { claims: undefined });
   }
 
-  effects.push(...assetUpdates(record, advance.writers, context));
+  effects.push(...assetUpdates({ ...run, record }, advance.writers, context));
   const deadlines = checkDeadlines({ ...run, record }, now);
   record = deadlines.record;
   effects.push(...deadlines.effects);
@@ -152,14 +154,16 @@ export function announce(record: RunRecord): Effect[] {
   return [sendToDag(record), { do: 'publish', type: 'Run State Change', detail }];
 }
 
-function assetUpdates(record: RunRecord, writers: readonly Instance[], { now, entropy }: Context): Effect[] {
+function assetUpdates({ record, version }: OpenRun, writers: readonly Instance[], { now, entropy }: Context): Effect[] {
   return writers.flatMap(({ node: { spec, order } }) => {
+    const { start, end } = intervalOf(record, version.spec);
     const update = {
       id: `${entropy.slice(0, 12)}${order}`,
       at: now,
       by: { run: record.id, task: spec.id },
       jointIn: (spec.writes?.length ?? 0) > 1 ? record.version : undefined,
       ancestry: ancestryThrough(record),
+      dates: { logicalDate: record.logicalDate, intervalStart: start, intervalEnd: end },
     };
     return (spec.writes ?? []).map((asset) => send('asset', asset, { type: 'update', update }));
   });
@@ -195,7 +199,7 @@ const EXPIRY_RETRY = 10 * MINUTE;
  * Deletes an ended run in three steps: its DAG moves the watermark past it, its attempts go, and then it goes.
  * The record outlasts its attempts, so that a run with the same id can never meet them.
  */
-export function expire(record: RunRecord, { now, settings }: Context): Decision<RunRecord> {
+export function expire(record: RunRecord, { now, settings, fact }: Context): Decision<RunRecord> {
   const { endedAt = now, expiring, watchers = [] } = record;
   const keepUntil =
     settings.retentionMs === undefined
@@ -204,6 +208,8 @@ export function expire(record: RunRecord, { now, settings }: Context): Decision<
   if (!expiring && (keepUntil === undefined || keepUntil > now)) return { record: { ...record, expireAt: keepUntil } };
   // A later run still waits for this one to be repaired. It will ask again if that is still so.
   if (!expiring && watchers.length > 0) return { record: { ...record, watchers: undefined, expireAt: now + DAY } };
+  if (!expiring && isStillPrevious(record, now - (settings.retentionMs ?? 0), fact))
+    return { record: { ...record, expireAt: now + DAY } };
   return {
     record: { ...record, expiring: true, expireAt: now + EXPIRY_RETRY },
     effects: [hint('dag', record.id.dagId, { type: 'expire', runId: record.id.runId })],

@@ -1,6 +1,7 @@
 import type { Instant, RunType } from '../../spec/dag';
 import type { JsonObject } from '../../spec/values/json';
 import type { Cause, Outcome } from '../attempt/record';
+import type { UsedUpdate } from '../data/updates';
 import type { RunId } from '../launch';
 import type { Claims } from '../limits/claims';
 import type { PoolReply } from '../limits/pool';
@@ -26,6 +27,8 @@ export interface NewRun {
   readonly immediate?: true;
   /** The DAGs whose triggers, assets or events led to it, in order. */
   readonly ancestry?: readonly string[];
+  /** The updates that started it, if its DAG refers to them. */
+  readonly assetUpdates?: readonly UsedUpdate[];
   /** Why it must not run. It is created failed, so that the reason is seen. */
   readonly refused?: Sentence;
   readonly noDeadlines?: true;

@@ -5,11 +5,13 @@ import { localDate } from '../../spec/schedule/dates';
 import { iso } from '../../spec/time';
 import { describe, type Expression, type RunField } from '../../spec/values/expression';
 import { asText, excerpt, isList, type Json, type JsonObject } from '../../spec/values/json';
+import { updateValue } from '../data/updates';
 import { type GetFact, gather } from '../facts';
 import { kindOf } from '../kinds/table';
 import type { AttemptId } from '../launch';
 import { isFailure, type TaskState } from '../states';
 import { Absent, evaluate, type Scope } from '../values/evaluate';
+import { successValue } from './data/previous';
 import { graphOf, type Node } from './graph';
 import { type Instance, instanceId, isItem, isMap, lineage, seenFrom } from './instance';
 import { InstanceStates, type InstanceStatus } from './instance-states';
@@ -101,7 +103,15 @@ export function scopeOf(
         case 'variable':
           return variableValue(run.fact, reference.key);
         case 'run':
+          if (reference.field === 'assetUpdates') return assetUpdatesOf(run);
+          if (reference.field === 'previousSuccess')
+            return successValue(previousRun(run, reference), run.version.spec.timezone);
           return runField(run, reference.field);
+        case 'previousOutput': {
+          const previous = openRun(previousRun(run, reference, reference.task), run.fact);
+          const node = previous.states.graph.byId.get(reference.task) ?? nodeOf(reference.task);
+          return outputOf(previous, { node, indices: [] }, budget);
+        }
         case 'index':
           return instance.indices[nodeOf(reference.map).depth] ?? 0;
         case 'item': {
@@ -115,6 +125,20 @@ export function scopeOf(
       }
     },
   };
+}
+
+export function assetUpdatesOf({ record }: OpenRun): JsonObject[] {
+  return (record.assetUpdates ?? []).map(updateValue);
+}
+
+function previousRun({ record: { id, logicalDate }, fact }: OpenRun, reference: Expression, task?: string): RunRecord {
+  const previous = fact('previousSuccess', { dagId: id.dagId, logicalDate, task });
+  if (previous) return previous;
+  const what =
+    task === undefined
+      ? 'no run with an earlier date has succeeded'
+      : 'it has succeeded in no run with an earlier date';
+  throw new Absent('missing', `${describe(reference)} has no value: ${what}. Give a default with orElse()`);
 }
 
 function paramsFor(run: OpenRun, node: Node | undefined): JsonObject {

@@ -1,6 +1,6 @@
 import type { DagSpec } from '../../spec/dag';
 import { ValueError } from '../../spec/errors';
-import { addDays, addSeconds, formatDate } from '../../spec/schedule/dates';
+import { addDays, addMonths, addSeconds, CALENDAR_UNITS, formatDate, startOf } from '../../spec/schedule/dates';
 import type { FunctionName } from '../../spec/values/expression';
 import { asText, excerpt, isList, isObject, type Json } from '../../spec/values/json';
 
@@ -79,6 +79,9 @@ export const FUNCTIONS: Readonly<Record<PlainFunction, (args: readonly Json[], c
   multiply: arithmetic((a, b) => a * b),
   divide: arithmetic((a, b) => a / b),
   addDays: ([date, days], { timezone, schedule }) => addDays(text(date), number(days), timezone, schedule),
+  addMonths: ([date, months], { timezone, schedule }) => addMonths(text(date), number(months), timezone, schedule),
+  startOf: ([date, unit], { timezone }) =>
+    startOf(text(date), CALENDAR_UNITS.find((known) => known === unit) ?? wrongType(unit, 'a unit'), timezone),
   addSeconds: ([date, seconds], { timezone }) => addSeconds(text(date), number(seconds), timezone),
   formatDate: ([date, pattern], { timezone }) => formatDate(text(date), text(pattern), timezone),
 };

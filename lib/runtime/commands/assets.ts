@@ -3,15 +3,17 @@ import { hashOf } from '../../spec/hash';
 import type { Actor } from '../access/audit';
 import type { Services } from '../core/commit';
 import type { Dispatcher } from '../core/dispatcher';
-import { findAsset } from '../queries/assets';
+import { findAsset, type GivenDates, readDates } from '../queries/assets';
 import type { Previews } from '../queries/previews';
-import { type Confirmable, command } from './command';
+import { type Confirmable, command, detailOf } from './command';
 
 export function createAssetCommands({ ports: { store, clock } }: Services, dispatcher: Dispatcher, previews: Previews) {
   return {
     /** Reports an update that happened outside Leeward. */
     updateAsset: command({
-      async run(name: string, actor: Actor, { idempotencyKey, ifPreview }: Confirmable = {}): Promise<void> {
+      async run(name: string, actor: Actor, request: Confirmable & GivenDates = {}): Promise<void> {
+        const { idempotencyKey, ifPreview } = request;
+        const dates = readDates(request);
         await findAsset(store, name);
         if (ifPreview !== undefined) checkPreview(ifPreview, await previews.previewAssetUpdate(name));
         const update = {
@@ -19,10 +21,14 @@ export function createAssetCommands({ ports: { store, clock } }: Services, dispa
           at: clock.now(),
           by: actor.name,
           ancestry: [],
+          dates,
         };
         await dispatcher.send('asset', name, { type: 'update', update });
       },
-      audit: (target, actor) => ({ actor, action: 'update_asset', target }),
+      audit: (target, actor, { logicalDate, intervalStart, intervalEnd } = {}) => {
+        const detail = detailOf(logicalDate, intervalStart && `from ${intervalStart} to ${intervalEnd}`);
+        return { actor, action: 'update_asset', target, detail };
+      },
       idempotency: (_name, _actor, request) => ({ request, repeat: () => undefined }),
     }),
   };

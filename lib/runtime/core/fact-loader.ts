@@ -23,6 +23,7 @@ import {
   WAITERS,
 } from '../store/keys';
 import { pagesOf } from '../store/paging';
+import { findPreviousSuccess } from '../store/previous-success';
 import { readRecord, recordIn, recordsIn, valueIn } from '../store/stored';
 
 const FRONT_OF_QUEUE = 25;
@@ -115,6 +116,14 @@ export class FactLoader {
         const { items } = await this.read(runsOf(question.about.dagId), { after, reverse: true, limit: 1 });
         return recordIn<'run'>(items[0]);
       }
+      case 'runsAfter': {
+        const from = runOrder((logicalDateOf(question.about.runId) ?? 0) + 1);
+        return recordsIn<'run'>((await this.read(runsOf(question.about.dagId), { from, limit: 100 })).items);
+      }
+      case 'previousSuccess':
+        return findPreviousSuccess(store, question.about, (hash) =>
+          this.withFacts((fact) => fact('version', hash).spec),
+        );
       case 'runsAt': {
         const range = { ...startingWith(runOrder(question.about.logicalDate)), reverse: true, limit: 100 };
         const { items } = await this.read(runsOf(question.about.dagId), range);

@@ -1,5 +1,8 @@
 import type { AssetLink, AssetRecord } from '../../engine/asset';
-import { Refusal } from '../../spec/errors';
+import type { Dates } from '../../engine/data/interval';
+import { datesAsText } from '../../engine/data/updates';
+import { instantOf } from '../../engine/intervals';
+import { invalidField, Refusal } from '../../spec/errors';
 import { isAssetName } from '../../spec/names';
 import { iso } from '../../spec/time';
 import type { Visibility } from '../access/visibility';
@@ -15,6 +18,25 @@ export async function findAsset(store: Store, name: string): Promise<AssetRecord
   const asset = isAssetName(name) ? await readRecord(store, 'asset', name) : undefined;
   if (!asset) throw new Refusal('not_found', `No DAG reads, writes or starts on an asset "${name.slice(0, 300)}".`);
   return asset;
+}
+
+/** The dates of an update from outside, as ISO text. With no offset, they are in UTC. */
+export type GivenDates = Partial<Record<keyof Dates, string>>;
+
+export function readDates(given: GivenDates): Dates | undefined {
+  const [date, start, end] = (['logicalDate', 'intervalStart', 'intervalEnd'] as const).map((field) =>
+    given[field] === undefined ? undefined : instantOf(given[field], 'UTC', field),
+  );
+  if (start === undefined && end === undefined)
+    return date === undefined ? undefined : { logicalDate: date, intervalStart: date, intervalEnd: date };
+  if (start === undefined || end === undefined)
+    throw invalidField(
+      start === undefined ? 'intervalStart' : 'intervalEnd',
+      'An interval needs both a start and an end.',
+    );
+  if (end <= start)
+    throw invalidField('intervalEnd', 'It must be after intervalStart. An interval leaves out its end.');
+  return { logicalDate: date ?? start, intervalStart: start, intervalEnd: end };
 }
 
 export function createAssetQueries({ ports: { store } }: Services, visibility: Visibility) {
@@ -40,8 +62,9 @@ export function createAssetQueries({ ports: { store } }: Services, visibility: V
           },
         ),
       );
-      const latest: AssetView['latest'] = updates.map(({ at, by }) => ({
+      const latest: AssetView['latest'] = updates.map(({ at, by, dates }) => ({
         at: iso(at),
+        ...datesAsText(dates),
         ...(typeof by === 'string' ? { by } : { ...by.run, task: by.task }),
       }));
       const hidden = await visibility.hidden([...items, ...latest].map(({ dagId }) => dagId));
@@ -49,7 +72,9 @@ export function createAssetQueries({ ports: { store } }: Services, visibility: V
         name,
         updates: count,
         updatedAt: isoIf(updates[0]?.at),
-        latest: latest.map((update) => (hidden.has(update.dagId) ? { at: update.at } : update)),
+        latest: latest.map(({ dagId, runId, task, ...rest }) =>
+          hidden.has(dagId) ? rest : { ...rest, dagId, runId, task },
+        ),
         dags: items.filter(({ dagId }) => !hidden.has(dagId)),
         next,
       };

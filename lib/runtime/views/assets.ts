@@ -9,6 +9,9 @@ export const AssetView = AssetSummary.extend({
   latest: z.array(
     z.object({
       at: Time,
+      logicalDate: Time.optional(),
+      intervalStart: Time.optional(),
+      intervalEnd: Time.optional(),
       dagId: z.string().optional(),
       runId: z.string().optional(),
       task: z.string().optional(),

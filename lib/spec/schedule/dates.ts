@@ -21,13 +21,52 @@ export function localDate(instant: Instant, timezone: string): string {
  */
 export function addDays(text: string, days: number, timezone: string, schedule?: ScheduleSpec): string {
   if (!Number.isInteger(days)) throw new ValueError(`Cannot add ${days} days. Use a whole number, or add seconds.`);
+  return onCalendar(text, timezone, schedule, (wall) => wall + days * DAY);
+}
+
+/** As `addDays`. A day that the month lacks becomes its last. */
+export function addMonths(text: string, months: number, timezone: string, schedule?: ScheduleSpec): string {
+  if (!Number.isInteger(months)) throw new ValueError(`Cannot add ${months} months. Use a whole number, or add days.`);
+  return onCalendar(text, timezone, schedule, (wall) => {
+    const date = new Date(wall);
+    const lastDay = new Date(wall).setUTCMonth(date.getUTCMonth() + months + 1, 0);
+    return Math.min(date.setUTCMonth(date.getUTCMonth() + months), lastDay);
+  });
+}
+
+function onCalendar(
+  text: string,
+  timezone: string,
+  schedule: ScheduleSpec | undefined,
+  move: (wall: WallTime) => WallTime,
+): string {
   const zone = zoneNamed(timezone);
   const written = read(text);
-  if (written.isDate) return iso(written.wall + days * DAY).slice(0, 10);
+  if (written.isDate) return iso(move(written.wall)).slice(0, 10);
   const instant = instantOf(written, zone);
+  const wall = scheduledWallTime(instant, zone, schedule);
   // Going by way of the wall clock would move the first of two repeated times to the second.
-  if (days === 0) return iso(instant);
-  return iso(zone.instantAt(inRange(scheduledWallTime(instant, zone, schedule) + days * DAY)));
+  return iso(move(wall) === wall ? instant : zone.instantAt(inRange(move(wall))));
+}
+
+export const CALENDAR_UNITS = ['hour', 'day', 'week', 'month', 'quarter', 'year'] as const;
+export type CalendarUnit = (typeof CALENDAR_UNITS)[number];
+
+/** When the unit around a date or time begins in the zone. A week begins on Monday. A date gives a date. */
+export function startOf(text: string, unit: CalendarUnit, timezone: string): string {
+  const zone = zoneNamed(timezone);
+  const written = read(text);
+  const instant = instantOf(written, zone);
+  const wall = written.isDate ? written.wall : zone.wallTimeAt(instant);
+  const hour = 60 * MINUTE;
+  if (unit === 'hour' && !written.isDate) return iso(instant - (wall - Math.floor(wall / hour) * hour));
+  const day = new Date(Math.floor(wall / DAY) * DAY);
+  const month = day.getUTCMonth();
+  if (unit === 'week') day.setUTCDate(day.getUTCDate() - ((day.getUTCDay() + 6) % 7));
+  if (unit === 'month') day.setUTCDate(1);
+  if (unit === 'quarter') day.setUTCMonth(month - (month % 3), 1);
+  if (unit === 'year') day.setUTCMonth(0, 1);
+  return written.isDate ? iso(day.getTime()).slice(0, 10) : iso(zone.instantsAt(day.getTime())[0]);
 }
 
 /** Moves by elapsed time, to the nearest millisecond. The result is always a time in UTC. */

@@ -14,6 +14,9 @@ export const RUN_FIELDS = [
 ] as const;
 export type RunField = (typeof RUN_FIELDS)[number];
 
+/** The fields of a run that are not text. */
+export const RUN_OBJECTS = ['assetUpdates', 'previousSuccess'] as const;
+
 export type FunctionName =
   | 'list'
   | 'object'
@@ -37,6 +40,8 @@ export type FunctionName =
   | 'multiply'
   | 'divide'
   | 'addDays'
+  | 'addMonths'
+  | 'startOf'
   | 'addSeconds'
   | 'formatDate'
   | 'orElse'
@@ -49,10 +54,11 @@ export type FunctionName =
 /** A value that is worked out when a run needs it. It is data: nothing in it is ever executed. */
 export type Expression =
   | { readonly op: 'value'; readonly value: Json }
+  | { readonly op: 'previousOutput'; readonly task: string }
   | { readonly op: 'output'; readonly task: string }
   | { readonly op: 'params' }
   | { readonly op: 'variable'; readonly key: string }
-  | { readonly op: 'run'; readonly field: RunField }
+  | { readonly op: 'run'; readonly field: RunField | (typeof RUN_OBJECTS)[number] }
   | { readonly op: 'item' | 'index'; readonly map: string }
   /** The item of the `each` around it that has this level. */
   | { readonly op: 'element'; readonly level: number }
@@ -70,6 +76,12 @@ export function isExpansion(expression: Expression): expression is Expression & 
   return expression.op === 'call' && (expression.fn === 'when' || expression.fn === 'each');
 }
 
+/** Whether a reference reads from beyond its run, and so can have another value later in the same run. */
+export function canChange(part: Expression): boolean {
+  if (part.op === 'run') return RUN_OBJECTS.some((field) => field === part.field);
+  return part.op === 'variable' || part.op === 'previousOutput';
+}
+
 /** The expression itself and everything inside it. */
 export function* partsOf(expression: Expression): Generator<Expression> {
   yield expression;
@@ -84,6 +96,8 @@ export function describe(expression: Expression): string {
       return JSON.stringify(expression.value).slice(0, 60).toWellFormed();
     case 'output':
       return `${expression.task}.output`;
+    case 'previousOutput':
+      return `previousOutput('${expression.task}')`;
     case 'params':
       return 'params';
     case 'variable':

@@ -81,7 +81,12 @@ async function readValues({ value: pairs = [], values: file }: TestOptions): Pro
     if (at < 1) throw new ValueError(`--value ${excerpt(pair)} is not of the form name=JSON.`);
     const [name, text] = [pair.slice(0, at), pair.slice(at + 1)];
     if (values.has(name)) throw new ValueError(`--value ${name} is given twice.`);
-    values.set(name, /^run\.(?!output$|item$)\w+$/.test(name) ? text : readJson(`--value ${name}`, text));
+    values.set(
+      name,
+      /^run\.(?!output$|item$|previousOutput$|previousSuccess$|assetUpdates$)\w+$/.test(name)
+        ? text
+        : readJson(`--value ${name}`, text),
+    );
   }
   return new Map([...Object.entries(file === undefined ? {} : await readObjectFile('--values', file)), ...values]);
 }

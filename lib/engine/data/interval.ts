@@ -1,0 +1,26 @@
+import type { DagSpec, Instant } from '../../spec/dag';
+import { ticksOf } from '../../spec/schedule/ticks';
+
+/** A stretch of time, without its end. One that ends where it starts stands for that instant. */
+export interface Interval {
+  readonly start: Instant;
+  readonly end: Instant;
+}
+
+/** The dates of a run, or of an asset update. */
+export interface Dates {
+  readonly logicalDate: Instant;
+  readonly intervalStart: Instant;
+  readonly intervalEnd: Instant;
+}
+
+/** The time that a run stands for. In trigger mode its own interval is empty, so it is from its slot to the next. */
+export function intervalOf(
+  { logicalDate, intervalStart: start, intervalEnd: end }: Dates,
+  { schedule, timezone }: Pick<DagSpec, 'schedule' | 'timezone'>,
+): Interval {
+  if (start < end || !schedule) return { start, end };
+  const ticks = ticksOf(schedule, timezone);
+  const isSlot = ticks.atOrBefore(logicalDate) === logicalDate;
+  return { start: logicalDate, end: (isSlot ? ticks.after(logicalDate) : undefined) ?? logicalDate };
+}
