@@ -23,7 +23,7 @@ export const LAYERS: Readonly<Record<string, Layer>> = {
     packages: ['node:crypto', 'node:zlib', 'node:timers/promises', 'node:util', 'lru-cache', 'p-map'],
   },
   'lib/runtime/views': { uses: CORE, packages: ['zod'] },
-  'lib/agent': { uses: ['lib/spec', 'lib/engine'], packages: ['node:'] },
+  'lib/agent': { uses: ['lib/spec', 'lib/engine'], packages: ['node:', 'aws4fetch'] },
   'lib/aws': { uses: [...CORE, 'lib/agent'] },
   'lib/local': { uses: [...CORE, 'lib/agent', 'lib/function'] },
   'lib/api': { uses: CORE },

@@ -1,14 +1,17 @@
 import type { Readable } from 'node:stream';
 import { decisiveLines } from '../../engine/attempt/output';
 import { Masker } from './masker';
+import { OutputLines } from './output-lines';
 
-/** The most characters in an entry. A longer line becomes several, and an output within its limit always fits in one. */
+/** The most characters in an entry. A longer line becomes several. */
 export const ENTRY_LENGTH = 256 * 1024;
 
 /** Where a log's entries are kept. */
 export interface LogSink {
   /** Takes all of the entries, or throws. */
   write(entries: readonly string[]): void;
+  /** While it is behind, a short wait that slows the printer down. */
+  backlog?(): Promise<void> | undefined;
   close(): void;
 }
 
@@ -16,9 +19,10 @@ export interface LogSink {
 export class LogWriter {
   /** Why the task's output cannot be read from this log as it was printed. */
   outputFault: string | undefined;
+  /** The lines that can decide the output, as they were printed. */
+  outputLines: readonly string[] = [];
   private readonly masker = new Masker();
   private readonly flushes: (() => void)[] = [];
-  private outputLines: string[] = [];
   private hasGaps = false;
   /** What has been dropped since the last write that worked. */
   private gap: { lines: number; reason: string } | undefined;
@@ -28,9 +32,10 @@ export class LogWriter {
     private readonly marker: string | undefined,
   ) {}
 
-  /** The lines that can decide the output, if the file may lack any of them. */
+  /** The lines that can decide the output, if the log may lack any of them or hold it in pieces. */
   get rescuedOutput(): string[] | undefined {
-    return this.hasGaps ? this.outputLines : undefined;
+    const isSplit = this.outputLines.some((line) => line.length > ENTRY_LENGTH);
+    return this.hasGaps || isSplit ? this.outputLines.map((line) => this.maskedAroundMarker(line).join('')) : undefined;
   }
 
   mask(secrets: Readonly<Record<string, string>>): void {
@@ -43,8 +48,13 @@ export class LogWriter {
 
   follow(stream: Readable): void {
     let unfinished = '';
+    const output = this.marker === undefined ? undefined : this.outputLinesOf(this.marker);
     stream.setEncoding('utf8').on('data', (chunk: string) => {
       const lines = chunk.split('\n');
+      for (const [at, text] of lines.entries()) {
+        if (at > 0) output?.endLine();
+        output?.add(text);
+      }
       lines[0] = unfinished + lines[0];
       unfinished = lines.pop() ?? '';
       const entries = lines.flatMap((line) => this.entriesOf(line.endsWith('\r') ? line.slice(0, -1) : line));
@@ -55,8 +65,15 @@ export class LogWriter {
         entries.push(...pieces);
       }
       if (entries.length > 0) this.write(entries);
+      const backlog = this.sink.backlog?.();
+      if (!backlog) return;
+      stream.pause();
+      void backlog.then(() => stream.resume());
     });
-    this.flushes.push(() => unfinished && this.write(this.entriesOf(unfinished)));
+    this.flushes.push(() => {
+      output?.endLine();
+      if (unfinished) this.write(this.entriesOf(unfinished));
+    });
   }
 
   close(): void {
@@ -65,30 +82,34 @@ export class LogWriter {
     this.sink.close();
   }
 
-  private entriesOf(line: string): string[] {
-    const { marker } = this;
-    const at = marker ? line.indexOf(`${marker} `) : -1;
-    if (!marker || at < 0) return split(this.masked(line));
-
-    const printed = line.slice(at + marker.length);
-    const leaked = this.masker.secretIn(printed);
-    if (leaked !== undefined) {
+  private outputLinesOf(marker: string): OutputLines {
+    return new OutputLines(marker, (line) => {
+      this.outputLines = decisiveLines([...this.outputLines, line], marker);
+      const leaked = this.masker.secretIn(line.slice(line.indexOf(marker) + marker.length));
+      if (leaked === undefined) return;
       this.outputFault =
         `The task's output holds the value of the secret ${leaked}, and outputs are stored. ` +
         'Leave it out, or if the match is chance, give the secret a less common local value.';
-    }
-    const [head, output] = [this.masked(line.slice(0, at)), marker + this.masked(printed)];
+    });
+  }
+
+  /** What comes before the marker, and the rest. The marker is never masked, even if a secret is part of it by chance. */
+  private maskedAroundMarker(line: string): [head: string, output: string] {
+    const { marker } = this;
+    const at = marker ? line.indexOf(`${marker} `) : -1;
+    if (!marker || at < 0) return [this.masked(line), ''];
+    return [this.masked(line.slice(0, at)), marker + this.masked(line.slice(at + marker.length))];
+  }
+
+  private entriesOf(line: string): string[] {
+    const [head, output] = this.maskedAroundMarker(line);
     return head.length + output.length <= ENTRY_LENGTH
       ? [head + output]
       : [head, output].filter(Boolean).flatMap(split);
   }
 
   private write(entries: readonly string[]): void {
-    const { marker, gap } = this;
-    if (marker) {
-      const marked = entries.filter((entry) => entry.includes(`${marker} `));
-      this.outputLines = decisiveLines([...this.outputLines, ...marked], marker);
-    }
+    const { gap } = this;
     const notice = gap ? [`[Leeward could not store ${gap.lines} of this log's lines here: ${gap.reason}]`] : [];
     try {
       this.sink.write([...notice, ...entries]);

@@ -14,6 +14,13 @@ export interface Pipe {
   closeWriter(): void;
 }
 
+let mkfifo: readonly string[] = ['mkfifo'];
+
+/** Names the command that makes pipes, where the machine may have none of its own. */
+export function makePipesWith(command: readonly string[]): void {
+  mkfifo = command;
+}
+
 const BATCH = 32;
 const spare: { readonly read: number; readonly write: number }[] = [];
 
@@ -38,7 +45,8 @@ function refill(): void {
   const folder = mkdtempSync(join(tmpdir(), `leeward-pipes-${process.env[MARK_VARIABLE] ?? ''}`));
   try {
     const paths = Array.from({ length: BATCH }, (_, index) => join(folder, String(index)));
-    execFileSync('mkfifo', paths, { env: { PATH: `${process.env.PATH}:/usr/bin:/bin` } });
+    const [program = '', ...args] = mkfifo;
+    execFileSync(program, [...args, ...paths], { env: { PATH: `${process.env.PATH}:/usr/bin:/bin` } });
     for (const path of paths) {
       const read = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
       spare.push({ read, write: openSync(path, constants.O_WRONLY) });

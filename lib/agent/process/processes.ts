@@ -55,6 +55,26 @@ export async function stopMarked(marks: string[], leaders: ProcessId[], graceMs:
   }
 }
 
+/**
+ * Kills every process that bears the mark, and all that those started. It spares the groups of the leaders given, and
+ * whatever is older than `since`.
+ */
+export async function killMarked(mark: string, since: ProcessId, spared: readonly ProcessId[]): Promise<void> {
+  const groups = new Set(spared.map(pidOf));
+  for (;;) {
+    const candidates = startedSince(since).filter(({ group }) => !groups.has(group));
+    const tree = treeOf(new Set(candidates.filter((each) => bears(each, mark)).map(({ id }) => id)), candidates);
+    if (tree.filter(({ pid }) => signal(pid, 'SIGKILL')).length === 0) return;
+    await sleep(2);
+  }
+}
+
+/** On Linux, the other processes that are no older than this one, which may itself have exited. */
+export function startedSince(id: ProcessId): Process[] {
+  const ticksOf = (each: ProcessId) => Number(each.slice(each.lastIndexOf('/') + 1));
+  return living().filter((each) => each.id !== id && ticksOf(each.id) >= ticksOf(id));
+}
+
 async function stopTrees(
   roots: readonly ProcessId[],
   deadline: number,
@@ -89,8 +109,7 @@ export function signal(pid: number, name: NodeJS.Signals): boolean {
 }
 
 /** Follows both parents and groups: an orphan keeps its group, and a child that leaves the group keeps its parent. */
-function treeOf(roots: ReadonlySet<ProcessId>): Process[] {
-  const all = living();
+function treeOf(roots: ReadonlySet<ProcessId>, all = living()): Process[] {
   const tree = new Set(all.filter(({ id }) => roots.has(id)));
   for (const member of tree) {
     for (const other of all) if (other.parent === member.pid || other.group === member.group) tree.add(other);
@@ -100,13 +119,19 @@ function treeOf(roots: ReadonlySet<ProcessId>): Process[] {
 
 /** The processes that have the mark in their environment or, on Linux, in the name of a pipe to which they print. */
 function markedWith(mark: string): ProcessId[] {
-  const setting = `${MARK_VARIABLE}=${mark}`;
   if (process.platform !== 'linux') {
+    const setting = `${MARK_VARIABLE}=${mark}`;
     const options = { encoding: 'utf8', maxBuffer: 2 ** 28 } as const;
     const { stdout } = spawnSync('/bin/ps', ['-A', '-E', '-ww', '-o', 'pid=', '-o', 'command='], options);
     const lines = (stdout ?? '').split('\n').filter((line) => line.includes(setting));
     return lines.flatMap((line) => identify(Number.parseInt(line, 10)) ?? []);
   }
+  return living()
+    .filter((each) => bears(each, mark))
+    .map(({ id }) => id);
+}
+
+function bears({ pid }: Process, mark: string): boolean {
   const holds = (read: () => string, text: string) => {
     try {
       return read().includes(text);
@@ -115,12 +140,10 @@ function markedWith(mark: string): ProcessId[] {
       return false;
     }
   };
-  const isMarked = ({ pid }: Process) =>
-    holds(() => readFileSync(`/proc/${pid}/environ`, 'latin1'), setting) ||
-    [1, 2].some((stream) => holds(() => readlinkSync(`/proc/${pid}/fd/${stream}`), mark));
-  return living()
-    .filter(isMarked)
-    .map(({ id }) => id);
+  return (
+    holds(() => readFileSync(`/proc/${pid}/environ`, 'latin1'), `${MARK_VARIABLE}=${mark}`) ||
+    [1, 2].some((stream) => holds(() => readlinkSync(`/proc/${pid}/fd/${stream}`), mark))
+  );
 }
 
 function living(only?: number): Process[] {
