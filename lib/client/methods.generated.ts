@@ -42,6 +42,8 @@ export function createMethods(send: Send) {
     instances: async (run: RunId, instance: string, input: Input<'listChildren'> = {}): Promise<Output<'listChildren'>> => send('GET', `/dags/${segment(run.dagId)}/runs/${segment(run.runId)}/instances/${segment(instance)}/children${queryString(input)}`),
     /** List the attempts of a task instance. */
     attempts: async (run: RunId, instance: string, input: Input<'listAttempts'> = {}): Promise<Output<'listAttempts'>> => send('GET', `/dags/${segment(run.dagId)}/runs/${segment(run.runId)}/instances/${segment(instance)}/attempts${queryString(input)}`),
+    /** Get a task instance's output. */
+    output: async (run: RunId, instance: string, input: Input<'getOutput'> = {}): Promise<Output<'getOutput'>> => send('GET', `/dags/${segment(run.dagId)}/runs/${segment(run.runId)}/instances/${segment(instance)}/output${queryString(input)}`),
     /** Read part of an attempt's log. With no cursor, the tail. */
     log: async (attempt: AttemptId, input: Input<'getLog'> = {}): Promise<Output<'getLog'>> => send('GET', `/dags/${segment(attempt.dagId)}/runs/${segment(attempt.runId)}/instances/${segment(attempt.instance)}/attempts/${segment(attempt.tryNumber)}/log${queryString(input)}`),
     /** Cancel a run. Stops its tasks and then runs its teardowns. It is safe to repeat. Only `force` stops teardowns. */

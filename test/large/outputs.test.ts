@@ -2,9 +2,12 @@ import { Duration } from 'aws-cdk-lib';
 import { type Dag, file } from 'leeward';
 import { expect, test, vi } from 'vitest';
 import * as z from 'zod';
+import { createApp } from '../../lib/api/app';
+import { createClient } from '../../lib/client';
 import { FactLoader } from '../../lib/runtime/core/fact-loader';
 import { LIMITS } from '../../lib/spec/limits';
 import { everyRunner } from '../../lib/testing/stub-runner';
+import { ORIGIN, TOKEN } from '../api/installation';
 import { newDag } from '../support/dags';
 import { engineTest } from '../support/engine-test';
 
@@ -92,4 +95,32 @@ test('the large outputs of every try are deleted with their run', async () => {
   await subject.advance(Duration.days(3));
   expect(await subject.runs()).toEqual([]);
   expect(outputsIn(subject.blobs)).toEqual([]);
+});
+
+test('the API leaves a large output out of lists, and gives it by itself', async () => {
+  const dag = warmDag();
+  const parts = dag.map('parts', [1, 2], () => ({ output: z.string() }));
+  const whole = dag.map('whole', [1, 2], () => ({ output: z.string() }));
+  const large = textOf(LIMITS.agentOutputBytes * 0.6);
+  const subject = engineTest(dag).stub(parts, { output: 'small' }).stub('parts[1]', { output: large });
+  const { runId } = await subject.stub(whole, { output: large }).run();
+  const run = { dagId: dag.id, runId };
+  const app = createApp({
+    runtime: subject.runtime,
+    signIn: { kind: 'token', token: TOKEN, user: 'ada' },
+    consoleDirectory: import.meta.dirname,
+  });
+  const client = createClient({ origin: ORIGIN, token: TOKEN, fetch: app.fetch });
+
+  expect((await client.result(run)).tasks).toMatchObject({
+    parts: { output: null, outputLeftOut: true },
+    'parts[0]': { output: 'small' },
+    'parts[1]': { output: null, outputLeftOut: true },
+  });
+  const [attempt] = (await client.attempts(run, 'parts[1]')).items;
+  expect([attempt?.output, attempt?.outputLeftOut]).toEqual([undefined, true]);
+  expect(await client.output(run, 'parts[1]', { tryNumber: 1 })).toEqual({ output: large });
+  expect(await client.output(run, 'parts')).toEqual({ output: ['small', large] });
+  await expect(client.output(run, 'whole')).rejects.toThrow('is over 4 MiB');
+  await expect(client.output(run, 'parts[1]', { tryNumber: 2 })).rejects.toThrow('has no try 2');
 });

@@ -8,6 +8,7 @@ import { Callout } from '../ui/feedback';
 import { formatCommand, formatTick, inWords } from '../ui/format';
 import { Facts, Section } from '../ui/layout';
 import { STATES, StateIcon } from '../ui/state';
+import { Output } from '../ui/tasks/output';
 import { Duration, Time } from '../ui/time';
 import { Log } from './log';
 import { SinceSuccess } from './since-success';
@@ -46,9 +47,9 @@ export function AttemptDetails({ run, attempt, instead }: Props) {
       {(state === 'failed' || state === 'up_for_retry') && !question && !run.removed?.includes(instance) && (
         <SinceSuccess run={run} instance={instance} />
       )}
-      {attempt.output !== undefined && (
+      {(attempt.output !== undefined || attempt.outputLeftOut) && (
         <Section title="Output">
-          <JsonCode label="Output" value={attempt.output} />
+          <Output label="Output" run={run} instance={instance} of={attempt} />
         </Section>
       )}
       {attempt.function && <FunctionDetails call={attempt.function} cost={cost} />}

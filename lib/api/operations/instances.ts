@@ -1,9 +1,9 @@
 import * as z from 'zod';
 import type { RunId } from '../../engine/launch';
-import { type AttemptView, LogView } from '../../runtime/views/attempts';
+import { type AttemptView, LogView, OutputView } from '../../runtime/views/attempts';
 import { InstanceView } from '../../runtime/views/runs';
 import { Refusal } from '../../spec/errors';
-import { count, cursor, flag, PageQuery, pageOf } from '../fields';
+import { count, cursor, flag, PATH_FIELDS, PageQuery, pageOf } from '../fields';
 import { type Context, ok, operation } from '../operation';
 import { AttemptDetails } from '../schemas';
 
@@ -57,6 +57,16 @@ export const instanceOperations = {
       }));
       return { items: await Promise.all(detailed), next };
     },
+  }),
+
+  getOutput: operation({
+    summary: "Get a task instance's output",
+    path: '/dags/{dagId}/runs/{runId}/instances/{instance}/output',
+    permission: 'read',
+    input: z.strictObject({ tryNumber: PATH_FIELDS.tryNumber.optional().describe('By default, the latest.') }),
+    output: ok('The output, which is null if there is none.', OutputView),
+    client: 'output',
+    handle: ({ runtime, path: { instance, ...run }, input }) => runtime.output(run, instance, input.tryNumber),
   }),
 
   getLog: operation({

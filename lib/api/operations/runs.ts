@@ -64,8 +64,8 @@ export const runOperations = {
     summary: 'Get the state and output of every task of a run',
     path: '/dags/{dagId}/runs/{runId}/result',
     permission: 'read',
-    output: ok('What `leeward run --json` prints.', RunResult),
+    output: ok('What `leeward run --json` prints, less any output of over 200 KiB.', RunResult),
     client: 'result',
-    handle: ({ runtime, path }) => runtime.result(path),
+    handle: ({ runtime, path }) => runtime.result(path, { largeOutputs: false }),
   }),
 };

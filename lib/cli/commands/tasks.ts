@@ -4,6 +4,7 @@ import { type CommandContext, readCommand, runAction, withLimit, writeCommand } 
 import { type PreviewOptions, withDryRun } from '../context/previews';
 import { stateSpan, time, took } from '../output/format';
 import { INSTANCE_COLUMNS, reportRepair } from '../output/instances';
+import { printableJson } from '../output/terminal';
 import { addReproduce } from './authoring/reproduce';
 import { addTest } from './authoring/test';
 
@@ -22,6 +23,7 @@ export function addTasks(program: Command): void {
   withLimit(readCommand(tasks, 'attempts <dag> <run> <task>', "list a task's tries, newest first")).action(
     runAction(attempts),
   );
+  readCommand(tasks, 'output <dag> <run> <task>', "print a task's output as JSON").action(runAction(output));
   withDryRun(writeCommand(tasks, 'clear <dag> <run> <tasks...>', 'run tasks again, and those after them'))
     .option('--no-downstream', 'only these')
     .option('--only-failed', "only what has failed among them, such as some of a map's items")
@@ -52,6 +54,11 @@ async function attempts(context: CommandContext, run: RunId, instance: string): 
     exit: ({ exitCode }) => exitCode,
     message: ({ message }) => message,
   });
+}
+
+async function output(context: CommandContext, run: RunId, instance: string): Promise<void> {
+  const reply = await context.client.output(run, instance);
+  context.done(reply, printableJson(reply.output));
 }
 
 async function clear(context: CommandContext, run: RunId, tasks: string[], flags: TaskRepairFlags): Promise<void> {

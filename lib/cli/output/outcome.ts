@@ -31,10 +31,13 @@ export async function showFailures(
 }
 
 export function showResult(result: RunResult, error: string | undefined, terminal: Terminal): void {
-  const outputs = Object.entries(result.tasks).filter(([, { output }]) => output !== null && output !== undefined);
+  const outputs = Object.entries(result.tasks).filter(
+    ([, task]) => task.outputLeftOut || (task.output ?? null) !== null,
+  );
   if (outputs.length > 0) terminal.say();
-  for (const [id, { output }] of outputs.slice(-OUTPUTS_SHOWN)) {
-    terminal.say(['dim', `${id}.output = `], shorten(JSON.stringify(output), 120));
+  for (const [id, { output, outputLeftOut }] of outputs.slice(-OUTPUTS_SHOWN)) {
+    if (outputLeftOut) terminal.say(['dim', `${id}.output is large. \`leeward tasks output\` prints it.`]);
+    else terminal.say(['dim', `${id}.output = `], shorten(JSON.stringify(output), 120));
   }
   if (outputs.length > OUTPUTS_SHOWN)
     terminal.say(['dim', `${outputs.length - OUTPUTS_SHOWN} earlier outputs are in --json.`]);

@@ -15,10 +15,11 @@ import { attemptsOf, keyOf, partsOf, STACKS, startingWith } from '../store/keys'
 import { dagSummary, isoIf } from '../store/listings';
 import { allItems, fillPage, limitOf, type PageRequest } from '../store/paging';
 import { recordIn } from '../store/stored';
-import type { AttemptView, LogView } from '../views/attempts';
+import type { AttemptView, LogView, OutputView } from '../views/attempts';
 import type { DagView } from '../views/dags';
 import type { InstanceView, RunResult, RunView } from '../views/runs';
 import { readLog } from './logs';
+import { outputIfSmall, readOutput, wholeOutput } from './outputs';
 import { attemptView, instanceView, runResult, runView, taskNode } from './run-views';
 
 export function createDetails(services: Services, visibility: Visibility) {
@@ -90,9 +91,13 @@ export function createDetails(services: Services, visibility: Visibility) {
 
     log: (id: AttemptId, range: LogRange): Promise<LogView> => readLog(services, id, range),
 
-    async result(id: RunId): Promise<RunResult> {
+    output: (id: RunId, instance: string, tryNumber?: number): Promise<OutputView> =>
+      readOutput(services, id, instance, tryNumber),
+
+    async result(id: RunId, { largeOutputs = true } = {}): Promise<RunResult> {
       const record = await findRun(store, id);
-      return visibility.view((reader) => runResult(openRun(record, reader.fact), reader));
+      const shown = largeOutputs ? wholeOutput : outputIfSmall;
+      return visibility.view((reader) => runResult(openRun(record, reader.fact), reader, shown));
     },
   };
 }

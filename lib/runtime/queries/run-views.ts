@@ -2,15 +2,14 @@ import type { AttemptRecord } from '../../engine/attempt/record';
 import { bindingOf, taskOf } from '../../engine/attempt/task';
 import { outputOfAttempt, previewQuestion } from '../../engine/attempt/waiting';
 import { gather } from '../../engine/facts';
-import { kindOf, questionOf } from '../../engine/kinds/table';
+import { questionOf } from '../../engine/kinds/table';
 import { errorOf } from '../../engine/run/failure';
 import { type Instance, instanceId, isComposite, isItem, isMap } from '../../engine/run/instance';
 import { shownState } from '../../engine/run/instance-states';
-import { itemName, type OpenRun, outputOf, paramsOf } from '../../engine/run/run-scope';
+import { itemName, type OpenRun, paramsOf } from '../../engine/run/run-scope';
 import type { TaskState } from '../../engine/states';
 import { attemptBlocker } from '../../engine/why/attempt';
 import type { TaskSpec } from '../../spec/dag';
-import { unlessInvalid } from '../../spec/errors';
 import { iso } from '../../spec/time';
 import type { Reader } from '../access/visibility';
 import { isoIf, type ListedRun, listedRun } from '../store/listings';
@@ -19,6 +18,7 @@ import type { AttemptView } from '../views/attempts';
 import type { TaskNode } from '../views/dags';
 import type { AttemptSpan } from '../views/history';
 import type { InstanceView, RunResult, RunSummary, RunView } from '../views/runs';
+import type { outputIfSmall } from './outputs';
 
 const REMOVED_SHOWN = 500;
 
@@ -83,20 +83,14 @@ export function runView(run: OpenRun, revision: number, reader: Reader): RunView
   };
 }
 
-function shownOutput(run: OpenRun, instance: Instance): unknown {
-  const { spec } = instance.node;
-  if (run.states.get(instance).state !== 'success' || !kindOf(spec).hasOutput?.(spec)) return null;
-  return unlessInvalid(() => outputOf(run, instance, { bytes: Infinity })) ?? null;
-}
-
-export function runResult(run: OpenRun, { text }: Reader): RunResult {
+export function runResult(run: OpenRun, { text }: Reader, shown: typeof outputIfSmall): RunResult {
   const tasks = gather([...run.states.walk()], (instance) => {
     const status = run.states.get(instance);
     const tries = isComposite(instance) ? 0 : status.tries;
     const result = {
       state: shownState(status),
       tries,
-      output: shownOutput(run, instance),
+      ...shown(run, instance),
       error: text(errorOf(run, instance)) ?? null,
     };
     return [instanceId(instance), result] as const;
@@ -129,6 +123,7 @@ export function attemptView(attempt: AttemptRecord, { fact, text }: Reader): Att
     exitCode: exit?.exitCode,
     retryAt: isoIf(attempt.next?.at),
     output: outputOfAttempt(attempt),
+    outputLeftOut: attempt.largeOutput && true,
     hasLog: execution !== undefined,
     container: request && {
       image: bindingOf(attempt, fact).image,

@@ -3,6 +3,14 @@ import { TASK_STATES } from '../../engine/states';
 import { Digest } from './digest';
 import { Time } from './time';
 
+export const OutputLeftOut = z
+  .literal(true)
+  .optional()
+  .describe('The output is over 200 KiB, or is made from one that is. Read it by itself.');
+
+export const OutputView = z.object({ output: z.unknown() });
+export type OutputView = z.infer<typeof OutputView>;
+
 export const AttemptView = z.object({
   instance: z.string(),
   tryNumber: z.number(),
@@ -18,6 +26,7 @@ export const AttemptView = z.object({
   endedAt: Time.optional(),
   retryAt: Time.optional(),
   output: z.unknown().optional(),
+  outputLeftOut: OutputLeftOut,
   hasLog: z.boolean(),
   container: z
     .object({

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { RUN_STATES, TASK_STATES } from '../../engine/states';
 import { BLOCKERS } from '../../engine/why/blocker';
 import { RUN_TYPES } from '../../spec/dag';
+import { OutputLeftOut } from './attempts';
 import { TaskNode } from './dags';
 import { Digest } from './digest';
 import { Time } from './time';
@@ -110,7 +111,11 @@ export type WhyView = z.infer<typeof WhyView>;
 export const RunResult = RunSummary.pick({ dagId: true, runId: true, state: true }).extend({
   tasks: z.record(
     z.string(),
-    InstanceView.pick({ state: true, tries: true }).extend({ output: z.unknown(), error: z.string().nullable() }),
+    InstanceView.pick({ state: true, tries: true }).extend({
+      output: z.unknown(),
+      outputLeftOut: OutputLeftOut,
+      error: z.string().nullable(),
+    }),
   ),
 });
 export type RunResult = z.infer<typeof RunResult>;

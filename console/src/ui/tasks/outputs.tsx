@@ -4,11 +4,11 @@ import type { RunView } from '../../../../lib/client';
 import { useClient } from '../../data/connection';
 import { isLive } from '../../data/queries';
 import { SLOW_MS } from '../../data/query-client';
-import { JsonCode } from '../code';
 import { Loaded } from '../feedback';
 import { Section } from '../layout';
 import { TaskLink } from '../links';
 import { totalOf } from '../state';
+import { Output } from './output';
 
 const MOST_SHOWN = 50;
 
@@ -29,14 +29,16 @@ export function Outputs({ run }: { run: RunView }) {
       {enabled ? (
         <Loaded query={result} what="the outputs">
           {({ tasks }) => {
-            const outputs = Object.entries(tasks).filter(([, { output }]) => output !== null && output !== undefined);
+            const outputs = Object.entries(tasks).filter(
+              ([, task]) => task.outputLeftOut || (task.output ?? null) !== null,
+            );
             return (
               <>
                 {outputs.length === 0 && <p className="muted">No task has given an output.</p>}
-                {outputs.slice(0, MOST_SHOWN).map(([id, { output }]) => (
+                {outputs.slice(0, MOST_SHOWN).map(([id, task]) => (
                   <div key={id} className="field">
                     <TaskLink task={id}>{id}</TaskLink>
-                    <JsonCode label={`Output of ${id}`} value={output} />
+                    <Output label={`Output of ${id}`} run={run} instance={id} of={task} />
                   </div>
                 ))}
                 {outputs.length > MOST_SHOWN && (

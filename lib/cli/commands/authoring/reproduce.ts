@@ -73,11 +73,14 @@ async function outputsAt(attempt: AttemptView, subject: Subject, run: RunView, c
     if (isComposite(seenFrom(subject, node))) {
       result ??= await client.result(run);
       const whole = result.tasks[upstream];
-      if (whole?.state === 'success') outputs[nameOf(reference)] = whole.output;
+      if (whole?.outputLeftOut) outputs[nameOf(reference)] = (await client.output(run, upstream)).output;
+      else if (whole?.state === 'success') outputs[nameOf(reference)] = whole.output;
     } else {
       const tries = await readList((page) => client.attempts(run, upstream, page));
       const then = tries.find(({ createdAt }) => createdAt <= attempt.createdAt);
-      if (then?.state === 'success' && then.output !== undefined) outputs[nameOf(reference)] = then.output;
+      if (then?.outputLeftOut)
+        outputs[nameOf(reference)] = (await client.output(run, upstream, { tryNumber: then.tryNumber })).output;
+      else if (then?.state === 'success' && then.output !== undefined) outputs[nameOf(reference)] = then.output;
     }
   }
   return outputs;
