@@ -102,12 +102,21 @@ interface TaskBase {
   readonly docs?: string;
 }
 
+/** How a run keeps containers up between steps. */
+export interface WarmSpec {
+  readonly maxContainers: number;
+  readonly idleMs: number;
+  /** By default, any number. */
+  readonly stepsPerContainer?: number;
+}
+
 /** Where a container runs, and in what order. */
 export interface Placement {
   /** A key of `Bindings.containers`. */
   readonly container: string;
   readonly size: Size;
   readonly spot: boolean;
+  readonly warm?: WarmSpec;
   readonly pool?: PoolClaim;
   readonly priority: number;
 }

@@ -11,6 +11,7 @@ export const LIMITS = {
   /** In `dag.run.assetUpdates`, besides partitions. */
   updatesOfRun: 100,
   docsLength: 100_000,
+  warmContainers: 200,
   poolSlots: 2_000,
   priority: 1_000_000,
   valueNesting: 64,

@@ -8,6 +8,8 @@ export function installationNames(installation: string) {
   return {
     registrar: `leeward-${installation}-registrar`,
     invoker: `leeward-${installation}-invoker`,
+    /** The function that agents call. */
+    agentApi: `leeward-${installation}-agent-api`,
     /** An installation's name has no underscore, so no prefix covers another installation's. */
     familyPrefix: `leeward_${installation}_`,
     rolePath: `/leeward/${installation}/`,
@@ -60,6 +62,8 @@ export interface EcsTarget extends Partial<TaskNetwork> {
   readonly taskDefinitions: Readonly<Record<string, string>>;
   readonly logGroup: string;
   readonly logPrefix: string;
+  /** The ARN of the container's own role. Only a container that runs the agent needs it. */
+  readonly taskRole?: string;
 }
 
 /**

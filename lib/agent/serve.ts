@@ -1,0 +1,135 @@
+import type { Bell, Step, StepEnd, WorkCall, WorkReply } from '../engine/fleet/protocol';
+import type { Instant } from '../spec/dag';
+import { HOUR, MINUTE, SECOND } from '../spec/time';
+
+/** All that the agent's loop needs of the world. */
+export interface AgentPorts {
+  now(): Instant;
+  /** Resolves early, and never rejects, once `until` is aborted. */
+  sleep(milliseconds: number, until: AbortSignal): Promise<void>;
+  /** One try. It throws, within half a minute, if it gets no reply. */
+  call(call: WorkCall): Promise<WorkReply>;
+  isRinging(bell: Bell): Promise<boolean>;
+  /** Runs a step, enforces its timeout, and stops it when `terminated` is aborted. It never rejects. */
+  run(step: Step): Promise<StepResult>;
+  /** Aborted when the platform asks the container to stop. */
+  readonly terminated: AbortSignal;
+  warn(message: string): void;
+}
+
+export interface StepResult extends Omit<StepEnd, 'id'> {
+  /** The step left something behind that could not be removed. */
+  readonly spoilsContainer?: boolean;
+}
+
+/** An agent that cannot reach Leeward exits, so that no container outlives its use. */
+const PATIENCE = 2 * MINUTE;
+/** It holds on to a result for as long as ECS remembers an exit code. */
+const PATIENCE_WITH_RESULTS = HOUR;
+const LONGEST_PAUSE = 5 * SECOND;
+/** Steps that came together are handed back if they have not begun by then, so that a slow one holds up no other. */
+const BATCH_TIME = SECOND;
+/** With the largest output on top, a call still fits in an invocation. */
+const BATCH_OUTPUT_LENGTH = 64 * 1024;
+
+/** Takes steps from Leeward and runs them one at a time. Gives Leeward's reason to exit, or undefined if it was out of reach. */
+export function serve(ports: AgentPorts): Promise<string | undefined> {
+  return new Agent(ports).serve();
+}
+
+class Agent {
+  private ended: StepEnd[] = [];
+  private unbegun: Step[] = [];
+  private running: string | undefined;
+  private isSpoilt = false;
+  /** Leeward may have heard that the rest of the batch is handed back, so none of it may begin. */
+  private hasHandedBack = false;
+
+  constructor(private readonly ports: AgentPorts) {}
+
+  async serve(): Promise<string | undefined> {
+    for (;;) {
+      const reply = await this.report();
+      if (!reply || reply.type === 'exit') return reply?.reason;
+      if (reply.type === 'wait') await this.wait(reply);
+      else await this.runAll(reply.steps);
+    }
+  }
+
+  private get isRetiring(): boolean {
+    return this.isSpoilt || this.ports.terminated.aborted;
+  }
+
+  /** Tells Leeward all that it has yet to hear. Undefined if it cannot be reached. */
+  private async report(patience = this.ended.length > 0 ? PATIENCE_WITH_RESULTS : PATIENCE) {
+    const { ports, ended, running } = this;
+    const returned = this.unbegun.map(({ id }) => id);
+    this.hasHandedBack = true;
+    const giveUpAt = ports.now() + patience;
+    for (let pause = 50; ; pause = Math.min(LONGEST_PAUSE, pause * 2)) {
+      try {
+        const reply = await ports.call({
+          type: 'work',
+          ended,
+          returned,
+          running,
+          retiring: this.isRetiring || undefined,
+        });
+        this.ended = [];
+        this.unbegun = [];
+        return reply;
+      } catch (error) {
+        ports.warn(`Leeward could not be reached. ${String(error)}`);
+        if (ports.now() + pause >= giveUpAt) return undefined;
+        await ports.sleep(pause, new AbortController().signal);
+      }
+    }
+  }
+
+  /** Work most often comes soon after other work, so the bell is read less and less often. */
+  private async wait({ forMs, bell }: WorkReply & { type: 'wait' }): Promise<void> {
+    const { ports } = this;
+    const until = ports.now() + forMs;
+    for (let pause = 20; ports.now() < until; pause = Math.min(SECOND / 4, pause * 1.25)) {
+      await ports.sleep(Math.min(Math.round(pause), until - ports.now()), ports.terminated);
+      if (this.isRetiring) return;
+      try {
+        if (await ports.isRinging(bell)) return;
+      } catch (error) {
+        ports.warn(`The bell could not be read, so steps will start late. ${String(error)}`);
+        return ports.sleep(Math.max(0, Math.min(SECOND, until - ports.now())), ports.terminated);
+      }
+    }
+  }
+
+  private async runAll(steps: readonly Step[]): Promise<void> {
+    const handBackAt = this.ports.now() + BATCH_TIME;
+    this.unbegun = [...steps];
+    this.hasHandedBack = false;
+    let outputLength = 0;
+    for (const step of steps) {
+      if (this.isRetiring || this.hasHandedBack) return;
+      this.unbegun.shift();
+      const { spoilsContainer, ...end } = await this.run(step, steps.length > 1 ? handBackAt : undefined);
+      // Only the platform knows why it stopped the container, so its report is what ends this step.
+      if (this.ports.terminated.aborted && end.exit.cause === 'stopped') return;
+      this.running = undefined;
+      this.ended.push({ ...end, id: step.id });
+      this.isSpoilt = spoilsContainer === true || end.exit.cause === 'timeout' || end.exit.cause === 'out_of_memory';
+      outputLength += JSON.stringify([end.outputLines, end.exit.result]).length;
+      if (this.ports.now() >= handBackAt || outputLength > BATCH_OUTPUT_LENGTH) return;
+    }
+  }
+
+  /** If the step is still running at `handBackAt`, the others that came with it are reported or handed back meanwhile. */
+  private async run(step: Step, handBackAt: Instant | undefined): Promise<StepResult> {
+    const { ports } = this;
+    this.running = step.id;
+    const finished = new AbortController();
+    const result = ports.run(step).finally(() => finished.abort());
+    if (handBackAt === undefined) return result;
+    await ports.sleep(Math.max(0, handBackAt - ports.now()), finished.signal);
+    while (!finished.signal.aborted && !(await this.report(0))) await ports.sleep(LONGEST_PAUSE, finished.signal);
+    return result;
+  }
+}
