@@ -5,6 +5,7 @@ import type { Json } from '../../spec/values/json';
 import type { Commands } from '../commands';
 import type { Services } from '../core/commit';
 import { findRun } from '../store/find';
+import { assetQuestions } from './assets';
 import type { Asker, Question } from './question';
 import { withStates } from './reach';
 import { runQuestions } from './runs';
@@ -27,6 +28,7 @@ export function createStepQuestions(services: Services, commands: Commands): Ste
     Object.entries({
       ...runQuestions(services),
       ...xcomQuestions(services),
+      ...assetQuestions(services),
       ...taskStateQuestions(services),
       ...variableQuestions(services, commands),
     }),

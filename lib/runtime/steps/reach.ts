@@ -1,8 +1,9 @@
 import type { RunId } from '../../engine/launch';
 import type { Node } from '../../engine/run/graph';
-import { type Instance, isMap, itemOf } from '../../engine/run/instance';
+import { type Instance, isMap, itemOf, parseInstance, suffixOf } from '../../engine/run/instance';
 import type { InstanceStates } from '../../engine/run/instance-states';
 import type { RunRecord } from '../../engine/run/record';
+import { exists } from '../../engine/run/repair';
 import { openRun } from '../../engine/run/run-scope';
 import { Refusal } from '../../spec/errors';
 import type { Services } from '../core/commit';
@@ -14,10 +15,13 @@ export const RUN = { dagId: optional(id), runId: optional(text) };
 
 const isSame = (a: RunId, b: RunId): boolean => a.dagId === b.dagId && a.runId === b.runId;
 
-/** The runs that started this one. */
-function causesOf({ triggeredBy = '' }: RunRecord): RunId[] {
+/** The runs that started this one, by a trigger task or by updating an asset. */
+function causesOf({ triggeredBy = '', assetUpdates = [] }: RunRecord): RunId[] {
   const parts = typeof triggeredBy === 'string' ? [] : triggeredBy;
-  return parts.flatMap((part) => (typeof part !== 'string' && part.code === 'triggeredBy' ? part : []));
+  return [
+    ...parts.flatMap((part) => (typeof part !== 'string' && part.code === 'triggeredBy' ? part : [])),
+    ...assetUpdates.flatMap(({ by }) => (typeof by === 'string' ? [] : by.run)),
+  ];
 }
 
 /** A task has a part in its own run, its DAG's earlier runs, the runs that started its own, and those that it started. */
@@ -55,6 +59,12 @@ export function instancesOf(states: InstanceStates, node: Node): Instance[] {
     if (!isMap(instance)) return [instance];
     return Array.from({ length: states.get(instance).items ?? 0 }, (_, index) => itemOf(instance, index));
   });
+}
+
+/** The instance of a task that has this index, or -1 outside any map. */
+export function instanceAt(states: InstanceStates, task: string, mapIndex: number): Instance | undefined {
+  const instance = parseInstance(states.graph, task + suffixOf(mapIndex < 0 ? [] : [mapIndex]));
+  return instance && !isMap(instance) && exists(states, instance) ? instance : undefined;
 }
 
 /** As Airflow numbers an instance. */

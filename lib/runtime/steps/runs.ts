@@ -1,16 +1,21 @@
+import { isDeepStrictEqual } from 'node:util';
 import { workOf } from '../../engine/attempt/task';
 import { kindOf } from '../../engine/kinds/table';
+import type { Node } from '../../engine/run/graph';
+import { instanceId } from '../../engine/run/instance';
 import { shownState } from '../../engine/run/instance-states';
 import type { RunRecord } from '../../engine/run/record';
 import { paramsOf } from '../../engine/run/run-scope';
 import { Refusal } from '../../spec/errors';
 import { LIMITS } from '../../spec/limits';
+import { isObject } from '../../spec/values/json';
 import type { Services } from '../core/commit';
 import { runOrder, runsOf } from '../store/keys';
 import { fillPage } from '../store/paging';
 import { readRecord, recordIn } from '../store/stored';
+import { describeUpdates } from './assets';
 import { ids, integer, optional, question, type RunStates, text } from './question';
-import { instancesOf, mapIndexOf, RUN, reachRun } from './reach';
+import { instanceAt, instancesOf, mapIndexOf, RUN, reachRun } from './reach';
 
 function summaryOf(run: RunRecord) {
   const { id, type, state, logicalDate, intervalStart, intervalEnd, runAfter, startedAt, endedAt, triggeredBy } = run;
@@ -18,28 +23,47 @@ function summaryOf(run: RunRecord) {
   return { ...id, type, state, logicalDate, intervalStart, intervalEnd, runAfter, startedAt, endedAt, user };
 }
 
+/** As in Airflow, a task whose map has no items has one instance, which has the state of that map. */
 function instancesIn({ states }: RunStates, tasks: readonly string[] | undefined) {
   const nodes = tasks?.flatMap((task) => states.graph.byId.get(task) ?? []) ?? [...states.graph.byId.values()];
-  return nodes.filter(({ spec }) => kindOf(spec).mode !== 'group').flatMap((node) => instancesOf(states, node));
+  return nodes
+    .filter(({ spec }) => kindOf(spec).mode !== 'group')
+    .flatMap((node) => {
+      const items = instancesOf(states, node);
+      return (items.length > 0 ? items : [{ node: outermostMap(node), indices: [] }]).map((instance) => {
+        const status = states.get(instance);
+        return { task: node.spec.id, mapIndex: mapIndexOf(instance), state: shownState(status), tries: status.tries };
+      });
+    });
 }
+
+const outermostMap = (node: Node): Node => (node.depth > 0 && node.group ? outermostMap(node.group) : node);
 
 /** What a step may know of runs and their tasks. Times are milliseconds since the epoch. */
 export function runQuestions(services: Services) {
   const { ports, factLoader } = services;
-  const detailsOf = async (run: RunRecord) => ({
-    ...summaryOf(run),
-    params: await factLoader.withFacts((fact) => paramsOf(run, fact)),
-  });
+
+  async function detailsOf({ record, states }: RunStates) {
+    const params = await factLoader.withFacts((fact) => paramsOf(record, fact));
+    const declared = states.graph.spec.params?.properties;
+    const changedParams = Object.keys(params).filter((name) => {
+      const schema = isObject(declared) ? declared[name] : undefined;
+      return !isObject(schema) || !isDeepStrictEqual(schema.default, params[name]);
+    });
+    const assetUpdates = await describeUpdates(ports.store, record.assetUpdates ?? []);
+    return { ...summaryOf(record), params, changedParams, assetUpdates };
+  }
 
   return {
     /** The asker's own attempt and run. */
-    attempt: question({}, async ({ attempt, instance, record }) => {
+    attempt: question({}, async (asker) => {
+      const { attempt, instance } = asker;
       const stored = await readRecord(ports.store, 'attempt', attempt);
       if (!stored?.version) throw new Refusal('conflict', `"${attempt.instance}" has not started.`);
       const { retry, sensor } = await factLoader.withFacts((fact) => workOf(stored, fact));
       const { retries, since } = stored.retryState;
       return {
-        run: await detailsOf(record),
+        run: await detailsOf(asker),
         mapIndex: mapIndexOf(instance),
         tryNumber: attempt.tryNumber,
         retriesSpent: retries,
@@ -50,7 +74,12 @@ export function runQuestions(services: Services) {
       };
     }),
 
-    run: question(RUN, async (asker, asked) => detailsOf((await reachRun(services, asker, asked)).record)),
+    run: question(RUN, async (asker, asked) => detailsOf(await reachRun(services, asker, asked))),
+
+    previousSuccess: question({}, async ({ record: { id, logicalDate } }) => {
+      const run = await factLoader.withFacts((fact) => fact('previousSuccess', { dagId: id.dagId, logicalDate }));
+      return run && summaryOf(run);
+    }),
 
     /** A page of the earlier runs of the asker's DAG, latest first. */
     earlierRuns: question({ state: optional(text), after: optional(text), limit: integer }, ({ record }, asked) => {
@@ -66,16 +95,22 @@ export function runQuestions(services: Services) {
     }),
 
     /** By default, of every task. */
-    instances: question({ ...RUN, tasks: optional(ids) }, async (asker, asked) => {
-      const run = await reachRun(services, asker, asked);
-      return instancesIn(run, asked.tasks).map((instance) => {
-        const status = run.states.get(instance);
-        return [instance.node.spec.id, mapIndexOf(instance), shownState(status), status.tries];
-      });
-    }),
+    instances: question({ ...RUN, tasks: optional(ids) }, async (asker, asked) =>
+      instancesIn(await reachRun(services, asker, asked), asked.tasks),
+    ),
 
-    instanceCount: question({ ...RUN, tasks: optional(ids) }, async (asker, asked) => {
-      return instancesIn(await reachRun(services, asker, asked), asked.tasks).length;
+    instanceCount: question(
+      { ...RUN, tasks: optional(ids) },
+      async (asker, asked) => instancesIn(await reachRun(services, asker, asked), asked.tasks).length,
+    ),
+
+    /** Of its latest try. */
+    instanceTimes: question({ ...RUN, task: text, mapIndex: integer }, async (asker, asked) => {
+      const { record, states } = await reachRun(services, asker, asked);
+      const instance = instanceAt(states, asked.task, asked.mapIndex);
+      const id = instance && { ...record.id, instance: instanceId(instance), tryNumber: states.get(instance).tries };
+      const attempt = id && (await readRecord(ports.store, 'attempt', id));
+      return { startedAt: attempt?.execution?.startedAt ?? attempt?.createdAt, endedAt: attempt?.ending?.at };
     }),
   };
 }

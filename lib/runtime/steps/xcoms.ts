@@ -1,8 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import pMap from 'p-map';
-import { type Instance, isMap, parseInstance } from '../../engine/run/instance';
+import type { Instance } from '../../engine/run/instance';
 import { isSettled } from '../../engine/run/instance-states';
-import { exists } from '../../engine/run/repair';
 import { openRun, outputOf } from '../../engine/run/run-scope';
 import { hashOf } from '../../spec/hash';
 import { LIMITS } from '../../spec/limits';
@@ -12,7 +11,7 @@ import { partsOf, startingWith, xcomKey, xcomsOf } from '../store/keys';
 import { pagesOf } from '../store/paging';
 import { rowItem, valueIn } from '../store/stored';
 import { integer, optional, question, type RunStates, text } from './question';
-import { instancesOf, RUN, reachRun } from './reach';
+import { instanceAt, instancesOf, RUN, reachRun } from './reach';
 import { readText, type StoredText, storeText } from './texts';
 
 const CACHE_BYTES = 8 * 1024 * 1024;
@@ -90,9 +89,8 @@ export function xcomQuestions(services: Services) {
 
     xcom: question({ ...RUN, task: text, key: text, mapIndex: integer }, async (asker, asked) => {
       const run = await reachRun(services, asker, asked);
-      const instance = parseInstance(run.states.graph, asked.task + (asked.mapIndex < 0 ? '' : `[${asked.mapIndex}]`));
-      if (!instance || isMap(instance) || !exists(run.states, instance)) return null;
-      const value = await valueAt(run, instance, asked.key);
+      const instance = instanceAt(run.states, asked.task, asked.mapIndex);
+      const value = instance && (await valueAt(run, instance, asked.key));
       return value && readText(store, run.record.id, value);
     }),
 

@@ -97,6 +97,10 @@ export function taskStateKey(attempt: AttemptId, key: string): Key {
   return { partition: partsOf(attempt), sort: taskStateOf(attempt.instance) + hashOf(key) };
 }
 
+export function assetExtraKey(run: RunId, task: string, asset: string): Key {
+  return { partition: partsOf(run), sort: `extra/${task}/${asset}` };
+}
+
 export function textPartKey(run: RunId, hash: string, part: number): Key {
   return { partition: partsOf(run), sort: `text/${hash}/${part}` };
 }

@@ -1,0 +1,66 @@
+import { assetsIn } from '../../engine/asset';
+import type { UsedUpdate } from '../../engine/data/updates';
+import { Refusal } from '../../spec/errors';
+import type { Services } from '../core/commit';
+import type { Store } from '../ports';
+import { assetExtraKey } from '../store/keys';
+import { readRecord, rowItem, valueIn } from '../store/stored';
+import { optional, question, text } from './question';
+
+/** A run's updates all travel in one reply. */
+const EXTRA_BYTES = 16 * 1024;
+
+/** Updates as a step sees them, each with the JSON text that its writer attached. */
+export async function describeUpdates(store: Store, updates: readonly UsedUpdate[]) {
+  const keys = updates.map(({ asset, by }) =>
+    typeof by === 'string' ? undefined : assetExtraKey(by.run, by.task, asset),
+  );
+  const distinct = new Map(keys.flatMap((key) => (key ? [[key.partition + key.sort, key]] : [])));
+  const rows = distinct.size > 0 ? await store.getMany([...distinct.values()]) : [];
+  const extras = new Map(rows.flatMap((row) => (row ? [[row.partition + row.sort, valueIn<string>(row)]] : [])));
+  return updates.map(({ asset, at, by }, index) => {
+    const key = keys[index];
+    return {
+      asset,
+      at,
+      ...(typeof by === 'object' && { ...by.run, task: by.task }),
+      extra: key && extras.get(key.partition + key.sort),
+    };
+  });
+}
+
+export function assetQuestions({ ports: { store } }: Services) {
+  return {
+    /** The updates that an asset's record keeps, latest first. */
+    assetUpdates: question({ asset: text }, async ({ instance, states }, { asset }) => {
+      const { reads = [], writes = [] } = instance.node.spec;
+      if (![...reads, ...writes, ...assetsIn(states.graph.spec.assets)].includes(asset))
+        throw new Refusal('forbidden', `This task does not read asset "${asset.slice(0, 300)}". Add it to its inlets.`);
+      const { count = 0, updates = [] } = (await readRecord(store, 'asset', asset)) ?? {};
+      const described = await describeUpdates(
+        store,
+        updates.map((update) => ({ ...update, asset })),
+      );
+      return described.map((update, index) => ({ ...update, number: count - index }));
+    }),
+
+    /** Attaches text to the update that the asker's success will make. With none, it drops an earlier try's. */
+    setAssetExtra: question({ asset: text, extra: optional(text) }, async ({ instance, record }, { asset, extra }) => {
+      const { id, writes = [] } = instance.node.spec;
+      if (!writes.includes(asset))
+        throw new Refusal(
+          'forbidden',
+          `This task does not write asset "${asset.slice(0, 300)}". Add it to its outlets.`,
+        );
+      const key = assetExtraKey(record.id, id, asset);
+      if (extra === undefined) return void (await store.delete(key));
+      const bytes = Buffer.byteLength(extra);
+      if (bytes > EXTRA_BYTES)
+        throw new Refusal(
+          'invalid',
+          `The extra of asset "${asset}" has ${bytes} bytes, and the limit is ${EXTRA_BYTES}.`,
+        );
+      await store.overwrite(rowItem(key, extra));
+    }),
+  };
+}
