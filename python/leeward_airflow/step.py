@@ -1,0 +1,38 @@
+"""The functions that `AirflowDags` calls as steps. The DAGs' folder is the working directory."""
+
+from __future__ import annotations
+
+import functools
+import os
+from typing import Any
+
+
+@functools.cache
+def preload() -> None:
+    """Does everything that need not be repeated for each task. Airflow reads its settings as it is imported."""
+    os.environ.update(
+        {
+            "AIRFLOW__CORE__DAGS_FOLDER": os.getcwd(),
+            "AIRFLOW__CORE__LOAD_EXAMPLES": "False",
+            "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": "sqlite://",
+            # Leeward keeps the log.
+            "AIRFLOW__LOGGING__REMOTE_LOGGING": "False",
+        }
+    )
+    from .runner import setup
+
+    setup.prepare_airflow()
+
+
+def run(file: str, dag_id: str, task_id: str) -> dict[str, Any]:
+    preload()
+    from .runner.task import run_task
+
+    return run_task(file, dag_id, task_id)
+
+
+def dag_callback(file: str, dag_id: str) -> None:
+    preload()
+    from .runner.dag_callback import run_dag_callbacks
+
+    run_dag_callbacks(file, dag_id)
