@@ -103,6 +103,7 @@ const PARTS: Record<string, Part> = {
           'dev-command': 'lib/cli/dev-only.ts',
           doctor: 'lib/aws/doctor/doctor.ts',
           supervisor: 'lib/local/supervisor/main.ts',
+          questions: 'lib/local/questions.ts',
           'read-recorder': 'lib/local/app/read-recorder.ts',
           'function-host': 'lib/local/supervisor/function-host.ts',
         },

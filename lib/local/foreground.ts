@@ -40,7 +40,11 @@ export function runInForeground(foreground: Foreground): Promise<AttemptView> {
     const [token] = containers.nextToStart({ where: 'TRUE', values: [] }, 1);
     if (token !== undefined) {
       const request = containers.request(token);
-      const sources = { blobs: sqliteBlobs(database), connections: new LocalConnections(stateFolder) };
+      const sources = {
+        blobs: sqliteBlobs(database),
+        connections: new LocalConnections(stateFolder),
+        stateFolder: dirname(database.file),
+      };
       const plan = await planFor(request, stack.containers[targetOf(request).path], sources, options);
       const ending =
         'cause' in plan
@@ -48,7 +52,8 @@ export function runInForeground(foreground: Foreground): Promise<AttemptView> {
           : await runPlan(plan, dirname(database.file), {
               stop: new AbortController().signal,
               running: (cleanup, imageDigest) => containers.markRunning(token, cleanup, imageDigest),
-              attached: attachedTo(stdout, request.hasOutput),
+              attached: attachedTo(stdout, request.hasOutput && !request.python),
+              ask: (question) => runtime.answerStep(request.attempt, question),
             });
       containers.end(token, ending);
       await runtime.report(request.attempt, containers.report(token));

@@ -1,6 +1,13 @@
 import { dirname, join } from 'node:path';
 
+const packageFolder = (): string => dirname(require.resolve('leeward/package.json'));
+
 /** A path in this package's `dist`, whether the caller runs from there or from source. */
 export function builtFile(path: string): string {
-  return join(dirname(require.resolve('leeward/package.json')), 'dist', path);
+  return join(packageFolder(), 'dist', path);
+}
+
+/** The Python modules that this package ships. */
+export function pythonLibrary(): string {
+  return join(packageFolder(), 'python');
 }

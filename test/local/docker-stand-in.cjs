@@ -56,20 +56,26 @@ const COMMANDS = {
       memory: text,
       'memory-swap': text,
       env: list,
-      mount: text,
+      mount: list,
+      workdir: text,
       entrypoint: text,
     },
-    ({ name, env = [], entrypoint, mount, platform, memory, 'memory-swap': withSwap }, [image, ...command]) => {
+    (
+      { name, env = [], entrypoint, mount = [], workdir, platform, memory, 'memory-swap': withSwap },
+      [image, ...command],
+    ) => {
       if (read(`container ${name}`)) fail(`Error response from daemon: Conflict. The name "/${name}" is in use`);
       if (!read(`image ${image}`)) fail(`Unable to find image '${image}' locally`);
       if ((read(`platform ${image}`) ?? platform) !== platform)
         fail(`image with reference ${image} was found but does not match the specified platform`);
       // A name with no value takes the client's own.
       const pairs = env.map((each) => each.match(/^([^=]+)=(.*)$/s)?.slice(1) ?? [each, process.env[each]]);
-      const [, source, target] = mount?.match(/^type=bind,"source=(.+)",target=(.+),readonly$/) ?? [];
+      const mounts = mount.map((each) => each.match(/^type=bind,"source=(.+)",target=([^,]+)(,readonly)?$/));
+      const mounted = (word) => mounts.reduce((rest, [, source, target]) => rest.replace(target, `${source}/`), word);
       const argv = [...(entrypoint ? [entrypoint] : []), ...command];
       write(`container ${name}`, {
-        argv: argv.map((word) => (source ? word.replace(target, `${source}/`) : word)),
+        argv: argv.map(mounted),
+        cwd: workdir && mounted(workdir),
         env: Object.fromEntries(pairs),
         // Unless the total is given, a container may swap as much as its memory.
         limitMiB: withSwap ? Number.parseInt(withSwap, 10) : 2 * Number.parseInt(memory, 10),
@@ -88,7 +94,11 @@ const COMMANDS = {
         fail(`Error response from daemon: ${created.env.PRETEND_START_ERROR}`);
       }
       const [program, ...args] = created.argv;
-      const child = spawn(program, args, { env: { PATH: '/usr/bin:/bin', ...created.env }, stdio: 'inherit' });
+      const child = spawn(program, args, {
+        cwd: created.cwd,
+        env: { PATH: '/usr/bin:/bin', ...created.env },
+        stdio: 'inherit',
+      });
       child.on('spawn', () => update({ Status: 'running', Pid: child.pid }));
       child.on('error', () => {
         // The container does start, since its first process is the init program.

@@ -108,7 +108,8 @@ export class Launcher {
 
   private offerWaiting(): void {
     const { locks, options, latest, blobs, database } = this.setup;
-    const sources = { blobs, connections: new LocalConnections(dirname(database.file)) };
+    const stateFolder = dirname(database.file);
+    const sources = { blobs, stateFolder, connections: new LocalConnections(stateFolder) };
     const before = this.offered;
     this.offered = new Set(this.containers.nextToStart(locks.scope, options.parallelism));
     for (const token of this.offered) {

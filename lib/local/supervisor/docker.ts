@@ -1,9 +1,13 @@
 import { startChild } from '../../agent/process/child';
 import { onStop } from '../../agent/process/stopping';
+import { launcherIn } from '../../agent/python/call';
+import { NO_PYTHON } from '../../agent/python/launchers';
 import { FILES_DIRECTORY } from '../../engine/launch';
+import { pythonLibrary } from '../package-files';
 import type { ContainerEnding } from '../store/containers';
 import { ensureImage } from './docker-image';
 import type { Job } from './job';
+import { withMailbox } from './mailbox';
 import { runTool } from './tool';
 
 /**
@@ -24,8 +28,45 @@ let engineAnswers = false;
 
 const refuse = (detail: string): ContainerEnding => ({ cause: 'configuration', detail });
 
-/** Creates, starts and inspects in separate calls: `docker run` gives its own failures as if they were exit codes. */
+/** What a container runs. `options` are those of `docker create` that it needs for that. */
+interface Program {
+  readonly entryPoint: readonly string[];
+  readonly command: readonly string[];
+  readonly options: readonly string[];
+}
+
+const PYTHON_PATHS = { library: '/leeward-python', mailbox: '/leeward-mailbox', folder: '/leeward-folder' };
+/** With which the init program says that it found nothing to run. */
+const NOT_FOUND_EXIT_CODE = 127;
+
 export async function runInDocker(job: Job): Promise<ContainerEnding> {
+  const { request, target, folder } = job.plan;
+  if (!request.python) {
+    const entryPoint = request.shell ? ['/bin/sh', '-c'] : (target.entryPoint ?? []);
+    return runContainer(job, { entryPoint, command: request.command, options: [] });
+  }
+  const asGiven = (text: string) => text;
+  const ending = await withMailbox(job, request.python, asGiven, (mailbox) =>
+    runContainer(job, {
+      entryPoint: ['python3'],
+      command: [launcherIn(PYTHON_PATHS.library), 'once', PYTHON_PATHS.mailbox],
+      options: [
+        ...mount(pythonLibrary(), PYTHON_PATHS.library, 'readonly'),
+        ...mount(mailbox, PYTHON_PATHS.mailbox),
+        ...(folder ? [...mount(folder, PYTHON_PATHS.folder), '--workdir', PYTHON_PATHS.folder] : []),
+      ],
+    }),
+  );
+  return ending.exitCode === NOT_FOUND_EXIT_CODE && !ending.result ? NO_PYTHON : ending;
+}
+
+/** The option is read as CSV. */
+function mount(source: string, target: string, ...flags: string[]): string[] {
+  return ['--mount', ['type=bind', `"source=${source.replaceAll('"', '""')}"`, `target=${target}`, ...flags].join(',')];
+}
+
+/** Creates, starts and inspects in separate calls: `docker run` gives its own failures as if they were exit codes. */
+async function runContainer(job: Job, program: Program): Promise<ContainerEnding> {
   const { plan, stop } = job;
   const clash = Object.keys(plan.secrets).find((name) => DOCKER_CLIENT_VARIABLES.test(name));
   if (clash) return refuse(`The docker command would itself act on a secret called ${clash}. Rename the secret.`);
@@ -39,7 +80,8 @@ export async function runInDocker(job: Job): Promise<ContainerEnding> {
 
   const name = containerNameOf(plan.request.token);
   const secrets = { ...aws.secrets, ...plan.secrets };
-  const args = createArguments(job, image.name, { ...aws.environment, ...plan.environment }, Object.keys(secrets));
+  const environment = { ...aws.environment, ...plan.environment };
+  const args = createArguments(job, program, image.name, environment, Object.keys(secrets));
   try {
     const created = await runTool('docker', ['create', '--name', name, ...args], { ...process.env, ...secrets });
     if (!created.ok) return refuse(`Docker could not create the container: ${created.stderr}`);
@@ -69,13 +111,17 @@ async function checkEngine(): Promise<ContainerEnding | undefined> {
   return refuse(`${fix}, or run the command on this machine with --runner process.`);
 }
 
-function createArguments(job: Job, image: string, environment: Record<string, string>, secrets: string[]): string[] {
+function createArguments(
+  job: Job,
+  { entryPoint, command, options }: Program,
+  image: string,
+  environment: Record<string, string>,
+  secrets: string[],
+): string[] {
   const { request, target, files } = job.plan;
   // `--entrypoint` takes one word, so the rest of an entry point goes before the command.
-  const [program, ...leading] = request.shell ? ['/bin/sh', '-c'] : (target.entryPoint ?? []);
+  const [program, ...leading] = entryPoint;
   const plain = Object.entries(environment).filter(([name]) => !secrets.includes(name));
-  // The option is read as CSV.
-  const source = `"source=${job.filesFolder.replaceAll('"', '""')}"`;
   return [
     ...['--init', '--platform', target.platform],
     // Fargate has no swap. Docker would allow as much again as the memory.
@@ -83,9 +129,10 @@ function createArguments(job: Job, image: string, environment: Record<string, st
     ...(job.attached ? ['--interactive', ...(process.stdin.isTTY ? ['--tty'] : [])] : []),
     ...plain.flatMap(([name, value]) => ['--env', `${name}=${value}`]),
     ...secrets.flatMap((name) => ['--env', name]),
-    ...(files.length > 0 ? ['--mount', `type=bind,${source},target=${FILES_DIRECTORY},readonly`] : []),
+    ...(files.length > 0 ? mount(job.filesFolder, FILES_DIRECTORY, 'readonly') : []),
+    ...options,
     ...(program === undefined ? [] : ['--entrypoint', program]),
-    ...['--', image, ...leading, ...request.command],
+    ...['--', image, ...leading, ...command],
   ];
 }
 

@@ -15,31 +15,51 @@ const INHERITED_WITH_PROFILE = /^AWS_(CONFIG_FILE|SHARED_CREDENTIALS_FILE|REGION
 /** Reading `process.env` is slow, and it does not change. */
 const HOST = Object.entries(process.env);
 
-/** Runs the command as a process on this machine, with no image. */
-export async function runOnHost({ plan, log, filesFolder, stop, running, attached }: Job): Promise<ContainerEnding> {
-  const { request, target } = plan;
-  const refuse = (detail: string): ContainerEnding => ({ cause: 'configuration', detail });
+/** What a process on this machine has in place of its container. */
+export interface Surroundings {
+  readonly cwd: string | undefined;
+  readonly env: NodeJS.ProcessEnv;
+  /** Swaps the paths of the plan's files for where they are. */
+  readonly localise: (text: string) => string;
+}
+
+const refuse = (detail: string): ContainerEnding => ({ cause: 'configuration', detail });
+
+export function surroundingsOf({ plan, filesFolder }: Job): Surroundings | ContainerEnding {
   // Whole paths are swapped, which no value can hold by chance.
   const localise = (text: string) =>
     plan.files.reduce(
       (rest, { path }) => rest.replaceAll(path, () => join(filesFolder, path.slice(FILES_DIRECTORY.length))),
       text,
     );
+  const { path, workingDirectory } = plan.target;
+  const cwd = plan.folder ?? workingDirectory;
+  if (cwd !== undefined && !existsSync(cwd))
+    return refuse(`The folder ${cwd} does not exist. Correct local.workingDirectory on Container "${path}".`);
+  const declared = Object.entries(plan.environment).map(([name, value]) => [name, localise(value)]);
+  return { cwd, localise, env: { ...hostEnvironment(plan.profile), ...Object.fromEntries(declared), ...plan.secrets } };
+}
 
-  const argv = [...(request.shell ? ['/bin/sh', '-c'] : (target.entryPoint ?? [])), ...request.command].map(localise);
+/** Runs the command as a process on this machine, with no image. */
+export async function runOnHost(job: Job): Promise<ContainerEnding> {
+  const { request, target } = job.plan;
+  const argv = [...(request.shell ? ['/bin/sh', '-c'] : (target.entryPoint ?? [])), ...request.command];
   if (argv.length === 0) {
     return refuse(
       "The task has no command, and the process runner cannot see the image's own. " +
         `Give the task a command, or Container "${target.path}" an entryPoint.`,
     );
   }
-  const cwd = target.workingDirectory;
-  if (cwd !== undefined && !existsSync(cwd)) {
-    return refuse(`The folder ${cwd} does not exist. Correct local.workingDirectory on Container "${target.path}".`);
-  }
-  const declared = Object.entries(plan.environment).map(([name, value]) => [name, localise(value)]);
-  const env = { ...hostEnvironment(plan.profile), ...Object.fromEntries(declared), ...plan.secrets };
+  const surroundings = surroundingsOf(job);
+  return 'cause' in surroundings ? surroundings : runCommand(job, argv.map(surroundings.localise), surroundings);
+}
 
+export async function runCommand(
+  { plan, log, stop, running, attached }: Job,
+  argv: readonly string[],
+  { cwd, env }: Surroundings,
+): Promise<ContainerEnding> {
+  const { request, target } = plan;
   let child: Child;
   try {
     child = await (attached ?? startChild)(argv, { cwd, env, hasOutput: request.hasOutput }, log);

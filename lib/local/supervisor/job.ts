@@ -1,5 +1,6 @@
 import type { LogWriter } from '../../agent/log/log-writer';
 import type { startChild } from '../../agent/process/child';
+import type { Ask } from '../../agent/python/call';
 import type { CleanupTargets } from '../store/containers';
 import type { Plan } from './plan';
 
@@ -11,6 +12,7 @@ export interface Job {
   readonly filesFolder: string;
   /** Aborted when the container should stop. The supervisor then chooses the ending. */
   readonly stop: AbortSignal;
+  readonly ask: Ask;
   /** For a task in the foreground: starts its commands on the terminal. */
   readonly attached?: typeof startChild;
   /** Call as the command begins. */

@@ -3,6 +3,8 @@
 import { existsSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { MARK_VARIABLE, thisProcess } from '../../agent/process/processes';
+import { builtFile } from '../package-files';
+import type { openAnswerer } from '../questions';
 import { type CleanupTargets, type ContainerEnding, Containers } from '../store/containers';
 import { Database } from '../store/database';
 import { whenThereIsRoom } from '../store/full-disk';
@@ -22,6 +24,7 @@ const jobs = new Map<string, AbortController>();
 /** The jobs that are over, but whose endings wait for room on the disk. */
 const unrecorded = new Set<string>();
 let closing = false;
+let answerStep: ReturnType<typeof openAnswerer> | undefined;
 
 async function supervise(plan: Plan): Promise<void> {
   const { token } = plan.request;
@@ -36,6 +39,11 @@ async function supervise(plan: Plan): Promise<void> {
   let marked: Promise<void> | undefined;
   const ending = await runPlan(plan, stateFolder, {
     stop: controller.signal,
+    async ask(question) {
+      // It is a bundle of its own, so that a supervisor whose steps ask nothing starts no later.
+      answerStep ??= (require(builtFile('questions.js')).openAnswerer as typeof openAnswerer)(databaseFile);
+      return answerStep(plan.request.attempt, question);
+    },
     // The scheduler's poll notices a start soon enough. Only an end has anything waiting on it.
     running(more, imageDigest) {
       const at = Date.now();

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { unpackFolder } from '../../agent/python/folders';
 import type { ContainerRequest } from '../../engine/launch';
 import type { Blobs } from '../../runtime/ports';
 import { connectionVariables } from '../../spec/connections/names';
@@ -29,6 +30,8 @@ export interface Plan extends Omit<RunnerOptions, 'parallelism'> {
   /** Further values to mask in the log, by the names that messages use for them. */
   readonly masked: Readonly<Record<string, string>>;
   readonly files: readonly { readonly path: string; readonly text: string }[];
+  /** Where the folder that travels with a Python step's DAG has been unpacked. */
+  readonly folder?: string;
   /** The image as the app's files now describe it, which is all that can be built from them. */
   readonly latestImage: LocalImage;
 }
@@ -45,7 +48,7 @@ export function filesFolderOf(stateFolder: string, token: string): string {
 export async function planFor(
   request: ContainerRequest,
   latest: LocalContainer | undefined,
-  { blobs, connections }: { blobs: Blobs; connections: LocalConnections },
+  { blobs, connections, stateFolder }: { blobs: Blobs; connections: LocalConnections; stateFolder: string },
   options: RunnerOptions,
 ): Promise<Plan | ContainerEnding> {
   const target = targetOf(request);
@@ -87,6 +90,7 @@ export async function planFor(
     files.push({ path, text });
   }
 
+  const hash = request.python?.folder;
   return {
     request,
     target,
@@ -97,6 +101,7 @@ export async function planFor(
     secrets,
     masked,
     files,
+    folder: hash && (await unpackFolder(join(stateFolder, 'folders'), hash, (key) => blobs.get(key))),
     latestImage: latest?.image ?? target.image,
   };
 }

@@ -8,12 +8,20 @@ import { runInDocker } from './docker';
 import { runFunction, runOnHost } from './host';
 import type { Job } from './job';
 import { filesFolderOf, logFileOf, type Plan } from './plan';
+import { runPython } from './python';
+
+function run(job: Job): Promise<ContainerEnding> {
+  const { request, target, runner } = job.plan;
+  if (runner === 'docker' && !target.isFunction) return runInDocker(job);
+  if (request.python) return runPython(job, request.python);
+  return target.isFunction ? runFunction(job) : runOnHost(job);
+}
 
 /** Writes a container's files, runs it, and returns how it ended. */
 export async function runPlan(
   plan: Plan,
   stateFolder: string,
-  { stop, running, attached }: Pick<Job, 'stop' | 'running' | 'attached'>,
+  { stop, running, attached, ask }: Pick<Job, 'stop' | 'running' | 'attached' | 'ask'>,
 ): Promise<ContainerEnding> {
   const { token, environment } = plan.request;
   const log = new LogWriter(new LogFile(logFileOf(stateFolder, token)), environment.LEEWARD_OUTPUT);
@@ -28,13 +36,13 @@ export async function runPlan(
       mkdirSync(dirname(file), { recursive: true });
       writeFileSync(file, text);
     }
-    const runner = plan.target.isFunction ? runFunction : plan.runner === 'docker' ? runInDocker : runOnHost;
-    ending = await runner({
+    ending = await run({
       plan,
       log,
       filesFolder,
       stop,
       attached,
+      ask,
       running(cleanup, imageDigest) {
         started = true;
         running(cleanup, imageDigest);
@@ -44,7 +52,7 @@ export async function runPlan(
     ending = { cause: started ? 'lost' : 'failed_to_start', detail: (error as Error).message };
   }
   log.close();
-  if (plan.files.length > 0) rmSync(filesFolder, { recursive: true, force: true });
+  if (plan.files.length > 0 || plan.request.python) rmSync(filesFolder, { recursive: true, force: true });
 
   if (stop.aborted) return { ...(stop.reason as ContainerEnding), exitCode: ending.exitCode };
   if (ending.exitCode === 0 && plan.request.hasOutput && log.outputFault) {

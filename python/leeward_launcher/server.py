@@ -1,0 +1,218 @@
+"""Imports once, and forks for each step.
+
+It talks to its supervisor in lines of JSON on descriptor 3, and passes on what each step prints and says. It has one
+thread, which is what makes forking safe.
+"""
+
+from __future__ import annotations
+
+import atexit
+import gc
+import importlib
+import inspect
+import io
+import json
+import os
+import selectors
+import signal
+import socket
+import sys
+import threading
+from base64 import b64encode
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from types import FunctionType
+from typing import Any, Callable, NoReturn
+
+from leeward._channel import Channel
+
+from . import loading, sharing, step
+
+CHUNK_BYTES = 256 * 1024
+
+#: Gives a step its function, by name.
+Find = Callable[[str], Callable[..., Any]]
+
+
+@dataclass
+class Fork:
+    pid: int
+    channel: socket.socket
+    log: io.FileIO
+    running: bool = True
+    log_has_ended: bool = False
+
+
+class Server:
+    def __init__(self, supervisor: socket.socket, find: Find) -> None:
+        self.supervisor = supervisor
+        self.find = find
+        self.forks: dict[int, Fork] = {}
+        self.unread = bytearray()
+        self.selector = selectors.PollSelector()
+        self.woken, self.waker = socket.socketpair()
+        self.waker.setblocking(False)
+        signal.set_wakeup_fd(self.waker.fileno(), warn_on_full_buffer=False)
+        self.on_child = signal.signal(signal.SIGCHLD, lambda *_: None)
+        self.selector.register(self.woken, selectors.EVENT_READ, self.reap)
+        self.selector.register(supervisor, selectors.EVENT_READ, self.obey)
+
+    def run(self) -> NoReturn:
+        try:
+            while True:
+                for key, _ in self.selector.select():
+                    if self.selector.get_map().get(key.fd) is key:
+                        key.data()
+        except ConnectionError:
+            # With the supervisor gone, nobody would hear how the steps end.
+            for fork in self.forks.values():
+                with suppress(OSError):
+                    os.killpg(fork.pid, signal.SIGKILL)
+            os._exit(0)
+
+    def obey(self) -> None:
+        chunk = self.supervisor.recv(CHUNK_BYTES)
+        if not chunk:
+            raise ConnectionError
+        self.unread += chunk
+        if b"\n" not in chunk:
+            return
+        *lines, self.unread = self.unread.split(b"\n")
+        for message in map(json.loads, lines):
+            number = message["step"]
+            if "start" in message:
+                self.start(number, message["start"])
+            elif "tell" in message:
+                with suppress(KeyError, OSError):
+                    self.forks[number].channel.sendall(message["tell"].encode())
+            elif "hold" in message:
+                self.hold(number, message["hold"])
+            elif fork := self.forks.pop(number, None):
+                for stream in (fork.channel, fork.log):
+                    with suppress(KeyError):
+                        self.selector.unregister(stream)
+                    stream.close()
+
+    def hold(self, number: int, wanted: bool) -> None:
+        fork = self.forks.get(number)
+        if fork is None or fork.log_has_ended:
+            return
+        if wanted:
+            self.selector.unregister(fork.log)
+        else:
+            self.selector.register(fork.log, selectors.EVENT_READ, partial(self.relay, number, "printed", fork.log))
+
+    def start(self, number: int, description: dict[str, Any]) -> None:
+        ours, theirs = socket.socketpair()
+        reader, writer = os.pipe()
+        log = io.FileIO(reader)
+        pid = os.fork()
+        if pid == 0:
+            self.become_step(description, theirs, writer, [ours, log])
+        # Both sides do this, so that a stop can never reach the server's own group.
+        with suppress(OSError):
+            os.setpgid(pid, pid)
+        theirs.close()
+        os.close(writer)
+        self.forks[number] = Fork(pid, ours, log)
+        self.selector.register(ours, selectors.EVENT_READ, partial(self.relay, number, "said", ours))
+        self.hold(number, False)
+        send(self.supervisor, {"step": number, "pid": pid})
+
+    def become_step(self, description: dict[str, Any], channel: socket.socket, log: int, extra: list[Any]) -> NoReturn:
+        code = 1
+        try:
+            os.setpgid(0, 0)
+            signal.set_wakeup_fd(-1)
+            signal.signal(signal.SIGCHLD, self.on_child or signal.SIG_DFL)
+            others = [stream for fork in self.forks.values() for stream in (fork.channel, fork.log)]
+            for stream in [self.supervisor, self.woken, self.waker, *others, *extra]:
+                stream.close()
+            os.dup2(log, 1)
+            os.dup2(log, 2)
+            os.close(log)
+            os.environ.update(description["variables"])
+            if tempfile := sys.modules.get("tempfile"):
+                vars(tempfile)["tempdir"] = None
+            sharing.reseed()
+            find = partial(self.find, description["function"])
+            code = step.run(find, description, Channel(channel.makefile("rb"), channel.makefile("wb")))
+            wind_up()
+        except BaseException:
+            sys.excepthook(*sys.exc_info())
+        finally:
+            os._exit(code)
+
+    def relay(self, number: int, kind: str, stream: socket.socket | io.FileIO) -> None:
+        try:
+            chunk = os.read(stream.fileno(), CHUNK_BYTES)
+        except ConnectionResetError:
+            chunk = b""
+        if not chunk:
+            self.selector.unregister(stream)
+            self.forks[number].log_has_ended |= kind == "printed"
+        # An empty chunk says that the stream has ended.
+        send(self.supervisor, {"step": number, kind: b64encode(chunk).decode()})
+
+    def reap(self) -> None:
+        self.woken.recv(CHUNK_BYTES)
+        for number, fork in self.forks.items():
+            pid, status = os.waitpid(fork.pid, os.WNOHANG) if fork.running else (0, 0)
+            if pid:
+                fork.running = False
+                send(self.supervisor, {"step": number, "exited": os.waitstatus_to_exitcode(status)})
+
+
+def wind_up() -> None:
+    """Does what a process does as it ends, but for taking its modules apart, which is slower than most steps."""
+    threading._shutdown()  # type: ignore[attr-defined]
+    atexit._run_exitfuncs()
+    step.flush()
+    # What the server made is frozen, so these are files that the step left open. Text is written before its bytes.
+    made = gc.get_objects()
+    for kind in (io.TextIOWrapper, (io.BufferedWriter, io.BufferedRandom)):
+        for file in made:
+            if issubclass(type(file), kind):
+                with suppress(OSError, ValueError):
+                    file.flush()
+
+
+def send(supervisor: socket.socket, message: dict[str, Any]) -> None:
+    supervisor.sendall(json.dumps(message).encode() + b"\n")
+
+
+def prepare(setup: dict[str, Any], watch: sharing.Watch) -> Find:
+    """Imports what can be shared."""
+    if "libraries" in setup:
+        sharing.import_libraries(setup["libraries"], watch)
+        return lambda name: loading.load_step({**setup["call"], "function": name})
+    module = sharing.import_module(setup["call"], watch)
+    if any(inspect.iscoroutinefunction(each) for each in vars(module).values() if type(each) is FunctionType):
+        importlib.import_module("asyncio")
+    return loading.load
+
+
+def serve() -> NoReturn:
+    supervisor = socket.socket(fileno=3)
+    supervisor.set_inheritable(False)
+    supervisor.setblocking(True)
+    # The supervisor sends nothing more until it is answered.
+    with supervisor.makefile("rb") as lines:
+        setup = json.loads(lines.readline())
+    watch = sharing.Watch(setup["call"]["function"], setup["stepVariables"])
+    try:
+        find = prepare(setup, watch)
+    except BaseException as error:
+        # An import that fails is left to the steps too, so that each reports it, and a mended file is picked up.
+        step.flush()
+        libraries = [] if "libraries" in setup else sharing.libraries_after(watch)
+        sources = loading.sources() + loading.files_behind(error)
+        send(supervisor, {"ready": False, "sources": sources, "libraries": libraries, "why": watch.found})
+        os._exit(0)
+    step.flush()
+    server = Server(supervisor, find)
+    # Otherwise each fork's first collection would touch, and so copy, every page.
+    gc.freeze()
+    send(supervisor, {"ready": True, "sources": loading.sources()})
+    server.run()
