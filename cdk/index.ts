@@ -1,6 +1,7 @@
 export type { AssetCondition, RunType, TriggerRule } from '../lib/spec/dag';
 export type { MetricName } from '../lib/spec/deploy/events';
 export type { FunctionContext } from '../lib/spec/deploy/functions';
+export type { JobContext, JobHandlers, JobStatus, StartedJob } from '../lib/spec/deploy/jobs';
 export { DefinitionError } from '../lib/spec/errors';
 export type { DagAccess, Permission, RoleProps } from '../lib/spec/roles';
 export type { Json } from '../lib/spec/values/json';
@@ -19,6 +20,7 @@ export {
   Group,
   type MappedFunctionProps,
   type MappedGroupOptions,
+  type MappedJobOptions,
   type MappedTaskProps,
   type RunReferences,
   Section,
@@ -34,8 +36,17 @@ export {
 } from './dag/tasks/container-task';
 export type { BranchProps, GateOptions, GateProps } from './dag/tasks/deciding-tasks';
 export { FunctionTask, type FunctionTaskProps } from './dag/tasks/function-task';
+export {
+  type JobDefinition,
+  type JobOptions,
+  type JobProps,
+  type JobRate,
+  type JobScope,
+  JobTask,
+} from './dag/tasks/job-task';
 export type { TriggerProps, WaitForProps } from './dag/tasks/other-dag-tasks';
 export { type GraphOptions, Task, type TaskOptions } from './dag/tasks/task';
+export type { WaitForObjectProps } from './dag/tasks/wait-for-object';
 export type { ApprovalProps, CallbackProps, WaitProps } from './dag/tasks/waiting-tasks';
 export { type Argument, type Arguments, each, when } from './dag/values/arguments';
 export * from './dag/values/functions';
@@ -53,3 +64,8 @@ export type { IRunEvents } from './installation/alerts';
 export type { OidcProps } from './installation/oidc';
 export { type IOrchestrator, Orchestrator } from './installation/orchestrator';
 export type { OrchestratorProps } from './installation/orchestrator-props';
+export { type AthenaQueryOptions, athenaQuery } from './jobs/athena';
+export { type BatchJobOptions, batchJob } from './jobs/batch';
+export { type EmrServerlessJobOptions, type EmrStepOptions, emrServerlessJob, emrStep } from './jobs/emr';
+export { type GlueJobOptions, glueJob } from './jobs/glue';
+export { type StateMachineOptions, stateMachine } from './jobs/state-machine';

@@ -75,6 +75,24 @@ const PARTS: Record<string, Part> = {
     },
   },
 
+  // Each is bundled again, with the wrapper, in the apps that use it.
+  jobs: {
+    inputs: ['lib/jobs', 'lib/function', 'lib/spec'],
+    folder: 'jobs',
+    async make(out) {
+      const jobs = readdirSync(join(ROOT, 'lib/jobs')).filter((file) => file !== 'service.ts');
+      await build({
+        ...NODE,
+        entryPoints: [...jobs.map((file) => `lib/jobs/${file}`), 'lib/function/connections.ts'],
+        entryNames: '[name]',
+        outdir: out,
+        outExtension: { '.js': '.mjs' },
+        format: 'esm',
+        minify: true,
+      });
+    },
+  },
+
   types: {
     inputs: ['cdk', 'lib'],
     folder: 'types',

@@ -27,7 +27,11 @@ export const LAYERS: Readonly<Record<string, Layer>> = {
   'lib/aws': { uses: [...CORE, 'lib/agent'] },
   'lib/local': { uses: [...CORE, 'lib/agent', 'lib/function'] },
   'lib/api': { uses: CORE },
-  'lib/function': { uses: ['lib/spec'], packages: ['node:'] },
+  'lib/function': {
+    uses: ['lib/spec'],
+    packages: ['node:', '@aws-sdk/client-secrets-manager', '@aws-sdk/client-ssm'],
+  },
+  'lib/jobs': { uses: ['lib/spec'] },
   'lib/client': { uses: [], types: ['lib/api'] },
   'lib/cli': { uses: ['lib'] },
   'lib/testing': { uses: ['lib', 'cdk'] },

@@ -17,8 +17,10 @@ export interface ContainerSecrets {
   readonly connectionIds: readonly string[];
 }
 
-/** Finds a container's secrets and connections, and lets the reader, and nobody else, read them. */
-export function grantSecrets(container: Construct, props: ContainerProps, reader: IRole): ContainerSecrets {
+type SecretProps = Pick<ContainerProps, 'orchestrator' | 'secrets' | 'connections' | 'environment' | 'local'>;
+
+/** Finds a container's or a function's secrets and connections, and lets the reader, and nobody else, read them. */
+export function grantSecrets(container: Construct, props: SecretProps, reader: IRole): ContainerSecrets {
   const all: Record<string, Secret> = {};
   for (const [variable, given] of Object.entries(props.secrets ?? {}))
     all[variable] = granted(ecsSecretOf(given), reader, variable, 'Secret.fromSecretCompleteArn');

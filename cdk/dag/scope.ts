@@ -1,5 +1,6 @@
 import { Construct } from 'constructs';
 import type { GroupSpec } from '../../lib/spec/dag';
+import type { JobHandlers } from '../../lib/spec/deploy/jobs';
 import { DefinitionError, ValueError } from '../../lib/spec/errors';
 import { LIMITS } from '../../lib/spec/limits';
 import { RUN_FIELDS, RUN_OBJECTS, type RunField } from '../../lib/spec/values/expression';
@@ -18,6 +19,7 @@ import {
   LatestOnly,
 } from './tasks/deciding-tasks';
 import { FunctionTask, type FunctionTaskProps, type ResultOf } from './tasks/function-task';
+import { type JobDefinition, type JobOptions, type JobOutput, JobTask } from './tasks/job-task';
 import { Trigger, type TriggerProps, WaitFor, type WaitForProps } from './tasks/other-dag-tasks';
 import {
   type Compiler,
@@ -29,6 +31,7 @@ import {
   Task,
   type TaskOptions,
 } from './tasks/task';
+import { WaitForObject, type WaitForObjectProps } from './tasks/wait-for-object';
 import {
   Approval,
   type ApprovalProps,
@@ -80,6 +83,8 @@ export interface SectionOptions {
    */
   readonly prefixIds?: boolean;
 }
+
+export type MappedJobOptions<Item> = JobOptions & Pick<MappedGroupOptions<Item>, 'concurrency' | 'itemName'>;
 
 /** What a group's body may return as the group's output. */
 // biome-ignore lint/suspicious/noConfusingVoidType: a body that returns nothing has the type void.
@@ -143,6 +148,29 @@ export class TaskScope extends Construct {
     return task as Task<Output[]>;
   }
 
+  /** Starts a job on another service, waits for it with no container, and ends as it does. */
+  job<J extends JobHandlers, Output = JobOutput<J>>(
+    id: string,
+    job: JobDefinition<J, Output>,
+    options?: JobOptions,
+  ): JobTask<J, Output> {
+    return new JobTask(this, id, job, options);
+  }
+
+  /** Runs a job for each item of a list. Its output is those of the items that succeeded, in order. */
+  mapJob<L extends List, J extends JobHandlers, Output = JobOutput<J>>(
+    id: string,
+    list: L,
+    define: (item: Ref<ItemOf<L>>, index: Ref<number>) => JobDefinition<J, Output>,
+    { concurrency, itemName, ...options }: MappedJobOptions<ItemOf<L>> = {},
+  ): JobTask<J, Output[]> {
+    checkCallback(TaskScope.prototype.mapJob, 'mapJob', 0);
+    const [item, index] = this.itemOf<ItemOf<L>>(id);
+    const task: JobTask<J, unknown> = new JobTask(this, id, define(item, index), options);
+    task._mapping = { over: list, concurrency, itemName: itemName?.(item) };
+    return task as JobTask<J, Output[]>;
+  }
+
   /** Several tasks that behave as one. What `body` returns is the group's output. */
   group<Result extends Returned>(
     id: string,
@@ -195,6 +223,11 @@ export class TaskScope extends Construct {
   /** Waits for a duration, or until a time. */
   wait(id: string, props: WaitProps): Task<never> {
     return new Wait(this, id, props);
+  }
+
+  /** Waits for an object in S3, with no container. */
+  waitForObject(id: string, props: WaitForObjectProps): Task<never> {
+    return new WaitForObject(this, id, props);
   }
 
   /** Waits for a person. */

@@ -17,16 +17,20 @@ export interface Bundle {
   readonly code: string;
   /** The project's files that went into it. */
   readonly inputs: readonly string[];
+  readonly exports: readonly string[];
 }
 
 /** One ES module that holds a handler's file, all that it imports and Leeward's wrapper. A laptop runs the same one. */
-export function bundle(entry: string): Bundle {
+export function bundle(entry: string, hasConnections = false): Bundle {
   // Loaded on first use, so that an app with no function does not wait for it.
   const { buildSync } = require('esbuild') as typeof import('esbuild');
   const folder = dirname(entry);
   const contents = [
-    `import { wrap } from ${JSON.stringify(wrapperFile())};`,
-    `export const handler = await wrap(() => import(${JSON.stringify(entry)}));`,
+    `import { wrap } from ${JSON.stringify(packageFile('function-wrapper.mjs', 'function/wrapper.ts'))};`,
+    hasConnections
+      ? `import { readConnections as prepare } from ${JSON.stringify(packageFile('jobs/connections.mjs', 'function/connections.ts'))};`
+      : 'const prepare = undefined;',
+    `export const handler = await wrap(() => import(${JSON.stringify(entry)}), prepare);`,
   ].join('\n');
   const shared = { absWorkingDir: folder, platform: 'node', format: 'esm', write: false, logLevel: 'silent' } as const;
   const build = (options: BuildOptions) => {
@@ -36,8 +40,7 @@ export function bundle(entry: string): Bundle {
       throw new ValueError(`${entry} could not be bundled. ${problemsIn(error as BuildFailure)}`);
     }
   };
-  if (!outputsOf(build({ entryPoints: [entry] }).metafile).some(({ exports }) => exports.includes('handler')))
-    throw new ValueError(`${entry} has no export named handler. Add one: export function handler(input) { ... }.`);
+  const exports = outputsOf(build({ entryPoints: [entry] }).metafile).flatMap((output) => output.exports);
   const { outputFiles, metafile } = build({
     stdin: { contents, resolveDir: folder, sourcefile: `leeward-${basename(entry)}.mjs` },
     bundle: true,
@@ -49,7 +52,11 @@ export function bundle(entry: string): Bundle {
   });
   refuseConstructs(entry, metafile);
   const own = Object.keys(metafile.inputs).filter((path) => !path.includes('node_modules/'));
-  return { code: outputFiles.map(({ text }) => text).join(''), inputs: own.map((path) => resolve(folder, path)) };
+  return {
+    code: outputFiles.map(({ text }) => text).join(''),
+    inputs: own.map((path) => resolve(folder, path)),
+    exports,
+  };
 }
 
 function outputsOf({ outputs }: Metafile): Metafile['outputs'][string][] {
@@ -73,8 +80,8 @@ function problemsIn({ errors, message }: BuildFailure): string {
     .join('; ');
 }
 
-function wrapperFile(): string {
-  // This code runs from dist/ in the package, and from its source in a clone.
-  const built = join(__dirname, 'function-wrapper.mjs');
-  return existsSync(built) ? built : join(__dirname, '../../lib/function/wrapper.ts');
+/** A file of Leeward's own. This code runs from `dist` in the package, and from its source, beside `lib`, in a clone. */
+export function packageFile(inDist: string, inLib: string): string {
+  const built = join(__dirname, inDist);
+  return existsSync(built) ? built : join(__dirname, '../../lib', inLib);
 }

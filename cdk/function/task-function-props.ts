@@ -5,14 +5,15 @@ import type { ISecurityGroup, IVpc, SubnetSelection } from 'aws-cdk-lib/aws-ec2'
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import { ValueError } from '../../lib/spec/errors';
 import { MINUTE, SECOND } from '../../lib/spec/time';
+import type { Connection } from '../container/connection';
 import type { IOrchestrator } from '../installation/orchestrator';
-import { knownOnly, milliseconds, optional, wholeNumber, wrong } from '../synthesis/checks';
+import { flag, knownOnly, milliseconds, optional, wholeNumber, wrong } from '../synthesis/checks';
 
 /** A function that Leeward bundles and deploys. */
 export interface BundledFunctionProps {
   readonly orchestrator: IOrchestrator;
 
-  /** The path of a TypeScript or JavaScript file that exports `handler(input, context)`. */
+  /** The path of a TypeScript or JavaScript file that exports `handler(input, context)`, or a job's `start`, `check` and `cancel`. */
   readonly entry: string;
 
   /**
@@ -34,6 +35,12 @@ export interface BundledFunctionProps {
   readonly environment?: Readonly<Record<string, string>>;
 
   /**
+   * As a container's. They are read before each call, and arrive as `AIRFLOW_CONN_*` variables.
+   * @default - none
+   */
+  readonly connections?: readonly (string | Connection)[];
+
+  /**
    * The VPC that it runs in.
    * @default - none: it reaches the internet, and nothing private
    */
@@ -49,6 +56,11 @@ export interface BundledFunctionProps {
   readonly local?: {
     /** Replaces variables, such as those that only a deployment knows. */
     readonly environment?: Readonly<Record<string, string>>;
+    /**
+     * It is of no use without AWS, so its tasks fail, and say why, unless the command has `--profile`.
+     * @default false
+     */
+    readonly needsProfile?: boolean;
   };
 }
 
@@ -83,6 +95,7 @@ const BUNDLED: readonly (keyof BundledFunctionProps)[] = [
   'timeout',
   'memoryMiB',
   'environment',
+  'connections',
   'vpc',
   'vpcSubnets',
   'securityGroups',
@@ -92,7 +105,7 @@ const BUNDLED: readonly (keyof BundledFunctionProps)[] = [
 export function checkFunctionProps(props: TaskFunctionProps): void {
   const isOwn = 'lambda' in Object(props);
   knownOnly(props, isOwn ? ['orchestrator', 'lambda', 'local'] : BUNDLED);
-  knownOnly(props.local ?? {}, isOwn ? ['entry', 'environment'] : ['environment']);
+  knownOnly(props.local ?? {}, isOwn ? ['entry', 'environment'] : ['environment', 'needsProfile']);
   if (!props.orchestrator) throw new ValueError('it has no orchestrator. Give the one that its DAGs have.');
   checkVariables(props.local?.environment);
   const unknown = Object.entries(props.local?.environment ?? {}).find(([, value]) => Token.isUnresolved(value));
@@ -104,6 +117,7 @@ export function checkFunctionProps(props: TaskFunctionProps): void {
   }
   checkEntry('entry', props.entry);
   checkVariables(props.environment);
+  optional(props.local?.needsProfile, (given) => flag('local.needsProfile', given));
   optional(props.memoryMiB, (memory) => wholeNumber('memoryMiB', memory, 128, 10_240));
   if (!props.vpc && (props.vpcSubnets || props.securityGroups))
     throw new ValueError('vpcSubnets or securityGroups is set, but vpc is not. Name the VPC.');

@@ -3,9 +3,13 @@ import { Stack } from 'aws-cdk-lib';
 import type { IGrantable, IPrincipal, IRole, PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import { CfnPermission } from 'aws-cdk-lib/aws-lambda';
 import { Construct } from 'constructs';
+import { connectionVariables } from '../../lib/spec/connections/names';
 import type { LocalFunction } from '../../lib/spec/deploy/assembly';
-import type { FunctionContext, LambdaTarget } from '../../lib/spec/deploy/functions';
+import { CONNECTION_VARIABLE, type FunctionContext, type LambdaTarget } from '../../lib/spec/deploy/functions';
+import type { JobHandlers } from '../../lib/spec/deploy/jobs';
 import type { ContainerBinding } from '../../lib/spec/deploy/manifest';
+import { ValueError } from '../../lib/spec/errors';
+import { grantSecrets } from '../container/container-secrets';
 import type { IOrchestrator } from '../installation/orchestrator';
 import { at } from '../synthesis/checks';
 import { digest } from '../synthesis/digest';
@@ -24,13 +28,20 @@ export type {
 /** Any function of an input and a context. */
 export type Handler = (input: never, context: FunctionContext) => unknown;
 
+/** The type of a function's code: its handler, or the whole of a job's file. */
+export type FunctionCode = Handler | JobHandlers;
+
 declare const handlerType: unique symbol;
 
 /**
  * One Lambda function and its role, shared by any number of tasks: a file that Leeward bundles, or your own.
  * Give it the type of its handler, as in `new TaskFunction<typeof handler>(...)`, to type its tasks' input and output.
+ * For a job, give it the type of the file: `new TaskFunction<typeof import('./export')>(...)`.
  */
-export class TaskFunction<H extends Handler = (input: unknown) => unknown> extends Construct implements IGrantable {
+export class TaskFunction<H extends FunctionCode = ((input: unknown) => unknown) & JobHandlers<unknown>>
+  extends Construct
+  implements IGrantable
+{
   declare readonly [handlerType]?: H;
   readonly orchestrator: IOrchestrator;
   /** The role that it acts as. A bundled function's starts with its log alone. An imported function's may be unknown. */
@@ -40,6 +51,9 @@ export class TaskFunction<H extends Handler = (input: unknown) => unknown> exten
   readonly _timeoutMs: number;
   /** @internal */
   readonly _isBundled: boolean;
+  /** The ARN of each connection's value, by its id. */
+  private readonly connections = new Map<string, string>();
+  private readonly neededExports = new Set<string>();
   private made?: Bundle;
   private permission?: CfnPermission;
 
@@ -58,9 +72,20 @@ export class TaskFunction<H extends Handler = (input: unknown) => unknown> exten
       this.role = props.lambda.role;
       this.grantPrincipal = props.lambda.grantPrincipal;
     } else {
-      this.role = taskLambdaRole(this, props);
-      this.grantPrincipal = this.role;
+      const role = taskLambdaRole(this, props);
+      this.role = role;
+      this.grantPrincipal = role;
+      const { all, connectionIds } = at(this._where, () => grantSecrets(this, props, role));
+      for (const id of connectionIds) this.connections.set(id, all[connectionVariables(id)[0] ?? '']?.arn ?? '');
     }
+  }
+
+  /**
+   * Notes the exports that a task calls. They are checked when the file is bundled.
+   * @internal
+   */
+  _needs(names: readonly string[]): void {
+    for (const name of names) this.neededExports.add(name);
   }
 
   addToRolePolicy(statement: PolicyStatement): void {
@@ -87,7 +112,15 @@ export class TaskFunction<H extends Handler = (input: unknown) => unknown> exten
     // role.
     const owner = Stack.of(registration) === Stack.of(this) ? this : new Construct(registration, this.node.addr);
     const [code, role] = [this.bundled(props.entry).code, this.grantPrincipal as IRole];
-    const { functionArn } = taskLambdaIn(owner, { label: this.node.id, props, code, role, timeoutMs });
+    const listed = [...this.connections].map(([id, arn], n) => [CONNECTION_VARIABLE + n, `${id} ${arn}`]);
+    const environment = { ...props.environment, ...Object.fromEntries(listed) };
+    const { functionArn } = taskLambdaIn(owner, {
+      label: this.node.id,
+      props: { ...props, environment },
+      code,
+      role,
+      timeoutMs,
+    });
     return { image: functionArn, target: { functionArn, kind: 'bundled', timeoutMs } };
   }
 
@@ -102,9 +135,11 @@ export class TaskFunction<H extends Handler = (input: unknown) => unknown> exten
     const made = entry === undefined ? undefined : this.bundled(entry);
     return {
       name: entry === undefined ? this.node.path : basename(entry),
-      bundle: made && { ...made, hash: digest(made.code) },
+      bundle: made && { code: made.code, inputs: made.inputs, hash: digest(made.code) },
       environment,
       missing: Object.keys(this.environment).filter((name) => !Object.hasOwn(environment, name)),
+      ...(this.connections.size > 0 && { connections: [...this.connections.keys()] }),
+      ...(!('lambda' in props) && props.local?.needsProfile && { needsProfile: true }),
     };
   }
 
@@ -113,8 +148,16 @@ export class TaskFunction<H extends Handler = (input: unknown) => unknown> exten
   }
 
   private bundled(entry: string): Bundle {
-    this.made ??= at(this._where, () => bundle(resolve(entry)));
-    return this.made;
+    return at(this._where, () => {
+      this.made ??= bundle(resolve(entry), this.connections.size > 0);
+      const { exports } = this.made;
+      const missing = [...this.neededExports].find((name) => !exports.includes(name));
+      if (missing === undefined) return this.made;
+      const first = missing === 'check' || missing === 'cancel' ? 'id' : 'input';
+      throw new ValueError(
+        `${resolve(entry)} has no export named ${missing}. Add one: export function ${missing}(${first}) { ... }.`,
+      );
+    });
   }
 
   /** How errors name it. */

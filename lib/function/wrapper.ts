@@ -7,34 +7,36 @@ import {
   SIGNALS,
   TIMEOUT_VARIABLE,
 } from '../spec/deploy/functions';
-import { LIMITS } from '../spec/limits';
-import { checkJson } from '../spec/values/check-json';
+import { type JobHandlers, jobCallIn } from '../spec/deploy/jobs';
+import { callJob } from './job';
 import { captureLog } from './log-capture';
+import { outputOf, Signal, thrown } from './results';
 
 type Variables = Readonly<Record<string, string | undefined>>;
-type Handler = (input: unknown, context: FunctionContext) => unknown;
+/** Synthesis has checked that it has the exports which its tasks call. */
+type Module = JobHandlers<unknown> & { handler(input: unknown, context: FunctionContext): unknown };
 
 export type Wrapped = (input: unknown, lambda: { clientContext?: { custom?: Variables } }) => Promise<BundleReply>;
 
 const TIMED_OUT_EXIT_CODE = 124;
 
-class Signal extends Error {
-  constructor(
-    override readonly name: string,
-    reason = '',
-  ) {
-    super(reason);
-  }
-}
-
-/** Makes a Lambda handler of a user's module. One that fails to load is left to Lambda, which loads it afresh next time. */
-export async function wrap(load: () => Promise<{ handler: Handler }>): Promise<Wrapped> {
+/**
+ * Makes a Lambda handler of a user's module. One that fails to load is left to Lambda, which loads it afresh next time.
+ * `prepare` runs before each call.
+ */
+export async function wrap(load: () => Promise<Module>, prepare?: () => Promise<void>): Promise<Wrapped> {
   const takeLog = captureLog();
-  const { handler } = await load();
+  const module = await load();
+  const run = async (input: unknown, variables: Variables): Promise<FunctionResult> => {
+    await prepare?.();
+    const [call, context] = [jobCallIn(variables), contextOf(variables)];
+    if (!call) return outputOf(await module.handler(input, context));
+    return { returned: JSON.stringify(await callJob(module, call, input, context, variables)) };
+  };
   return async (input, { clientContext }) => {
     const variables = clientContext?.custom ?? {};
     const timer = endAfter(variables[TIMEOUT_VARIABLE]);
-    const result = await resultOf(() => handler(input, contextOf(variables)));
+    const result = await run(input, variables).catch(thrown);
     clearTimeout(timer);
     return { result, log: takeLog() };
   };
@@ -43,23 +45,6 @@ export async function wrap(load: () => Promise<{ handler: Handler }>): Promise<W
 /** Returning early would only freeze the handler, which would then carry on during the next call. */
 function endAfter(timeoutMs: string | undefined): NodeJS.Timeout | undefined {
   return timeoutMs === undefined ? undefined : setTimeout(() => process.exit(TIMED_OUT_EXIT_CODE), Number(timeoutMs));
-}
-
-async function resultOf(call: () => unknown): Promise<FunctionResult> {
-  let value: unknown;
-  try {
-    value = await call();
-  } catch (error) {
-    if (!(error instanceof Signal)) console.error(error);
-    const { name, message } = error instanceof Error ? error : new Error(String(error));
-    return { threw: String(name), message: String(message).slice(0, 2000) };
-  }
-  try {
-    // JSON.stringify would turn NaN into null, and a Map into {}, without a word.
-    return { returned: JSON.stringify(checkJson(value ?? null)).slice(0, LIMITS.outputBytes + 1) };
-  } catch (error) {
-    return { threw: 'InvalidOutput', message: (error as Error).message };
-  }
 }
 
 function contextOf(variables: Variables): FunctionContext {
@@ -72,6 +57,10 @@ function contextOf(variables: Variables): FunctionContext {
     taskId: variables.LEEWARD_TASK_ID ?? '',
     instance: variables.LEEWARD_INSTANCE ?? '',
     tryNumber: Number(variables.LEEWARD_TRY_NUMBER ?? 0),
+    ds: variables.LEEWARD_DS ?? '',
+    logicalDate: variables.LEEWARD_LOGICAL_DATE ?? '',
+    intervalStart: variables.LEEWARD_INTERVAL_START ?? '',
+    intervalEnd: variables.LEEWARD_INTERVAL_END ?? '',
     skip: raise(SIGNALS.skip),
     notReady: raise(SIGNALS.notReady),
     fail: raise(SIGNALS.fail),

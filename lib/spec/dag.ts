@@ -161,8 +161,19 @@ export interface FunctionTaskSpec extends TaskBase, Pick<ContainerTaskSpec, 'poo
   readonly sensor?: SensorSpec;
 }
 
+export interface JobTaskSpec extends Omit<FunctionTaskSpec, 'type' | 'timeoutMs' | 'sensor'> {
+  readonly type: 'job';
+  /** From when the job starts. */
+  readonly timeoutMs?: number;
+  /** For each call of its function. */
+  readonly callTimeoutMs: number;
+  /** The calls of all jobs that name one service share this. */
+  readonly rate: { readonly service: string; readonly perSecond: number };
+  readonly sensor?: undefined;
+}
+
 /** A task that runs a user's code. Leeward decides every other kind itself. */
-export type WorkSpec = ContainerTaskSpec | FunctionTaskSpec;
+export type WorkSpec = ContainerTaskSpec | FunctionTaskSpec | JobTaskSpec;
 
 export interface JoinSpec extends TaskBase {
   readonly type: 'join';

@@ -14,12 +14,14 @@ import type { RunnerTraits } from '../engine/runner-traits';
 import type { LogPage, Runner, Runners } from '../runtime/ports';
 import { DEFAULT_TRAITS } from '../runtime/runner-traits';
 import { type FunctionResult, SIGNALS } from '../spec/deploy/functions';
+import { jobCallIn } from '../spec/deploy/jobs';
 import { SKIP_EXIT_CODE } from '../spec/limits';
 import { SECOND } from '../spec/time';
 import type { Json } from '../spec/values/json';
 import type { FakeClock } from './fake-clock';
+import { StubJobs } from './stub-jobs';
 
-/** A container or function that the scheduler started, with every reference resolved. A function has no command or size. */
+/** A container, function or job that the scheduler started, with every reference resolved. Only a container has a command or size. */
 export interface Launch {
   readonly dagId: string;
   readonly runId: string;
@@ -27,7 +29,7 @@ export interface Launch {
   /** The task, with an index for each map around it: `report[2]`. */
   readonly instance: string;
   readonly tryNumber: number;
-  /** What a function was given. */
+  /** What a function or a job was given. */
   readonly input?: Json;
   /** For an `sh` or `bash` task, its script, which reads `values` from variables. */
   readonly command: readonly string[];
@@ -50,13 +52,15 @@ export interface Launch {
   stopped?: true;
 }
 
-/** What a container or function does in a test. By default it succeeds after a second. */
+/** What a container, function or job does in a test. By default it succeeds after a second. */
 export interface Stub {
   readonly output?: unknown;
   /** The code that a container exits with. */
   readonly exitCode?: number;
   /** The message of the error that a function throws. */
   readonly throws?: string;
+  /** The reason that a job's service gives for its failure. */
+  readonly fails?: string;
   /** A sensor's "not yet": a function calls `context.notReady()`, and a container exits with its code for that. */
   readonly notReady?: boolean;
   /** The task skips itself. */
@@ -66,7 +70,15 @@ export interface Stub {
   readonly takes?: Duration;
 }
 
-export function checkStub(stub: Stub, { task, input }: Launch): Stub {
+export function checkStub(stub: Stub, { task, input, environment }: Launch): Stub {
+  const isJob = jobCallIn(environment) !== undefined;
+  const stray = (['exitCode', 'throws', 'notReady', 'fault'] as const).find((field) => stub[field] !== undefined);
+  if (isJob && stray)
+    throw new Error(`Task "${task}" is a job, so ${stray} does not apply. Stub it with { fails: '...' }.`);
+  if (!isJob && stub.fails !== undefined)
+    throw new Error(
+      `Task "${task}" is no job. Stub it with ${input === undefined ? '{ exitCode: 1 }' : "{ throws: '...' }"}.`,
+    );
   if (input !== undefined && stub.exitCode !== undefined)
     throw new Error(`Task "${task}" is a function, which has no exit code. Stub it with { throws: '...' }.`);
   if (input === undefined && stub.throws !== undefined)
@@ -104,6 +116,7 @@ export class StubRunner implements Runner {
   readonly traits: RunnerTraits = { ...DEFAULT_TRAITS, platform: 'The test', onceBy: 'token', launchesPerSecond: 20 };
   readonly launches: Launch[] = [];
   private readonly containers = new Map<string, Running>();
+  private readonly jobs = new StubJobs();
 
   constructor(private readonly host: StubHost) {}
 
@@ -111,6 +124,8 @@ export class StubRunner implements Runner {
     const { token, attempt, environment } = request;
     const { clock } = this.host;
     if (this.containers.has(token)) return { outcome: 'launched', handle: token };
+    const jobCall = jobCallIn(environment);
+    if (jobCall && jobCall !== 'start') return this.reply(request, this.jobs.answer(environment, clock.now()));
     const launch: Launch = {
       ...attempt,
       task: splitInstanceId(attempt.instance).task,
@@ -122,9 +137,10 @@ export class StubRunner implements Runner {
       startedAt: new Date(clock.now()),
     };
     const stub = this.host.stubFor(launch, request);
+    this.launches.push(launch);
+    if (jobCall) return this.reply(request, this.jobs.start(token, launch, stub));
     const report = { token, handle: token, status: 'running', startedAt: clock.now() } as const;
     const running: Running = { request, launch, stub, report };
-    this.launches.push(launch);
     this.containers.set(token, running);
     const exitCode = stub.exitCode ?? (stub.skip ? SKIP_EXIT_CODE : stub.fault ? undefined : 0);
     clock.after(0, () => this.host.report(attempt, running.report));
@@ -152,6 +168,14 @@ export class StubRunner implements Runner {
 
   async readLog(): Promise<LogPage> {
     return { lines: [], after: '' };
+  }
+
+  /** Ends a call of a job's function at once. */
+  private reply({ token, attempt }: LaunchRequest, result: FunctionResult): LaunchResult {
+    const { clock, report } = this.host;
+    const exit = { cause: 'exited', result, at: clock.now() } as const;
+    clock.after(0, () => report(attempt, { token, handle: token, status: 'stopped', exit }));
+    return { outcome: 'launched', handle: token };
   }
 
   private given(request: LaunchRequest) {

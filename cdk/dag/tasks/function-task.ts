@@ -11,8 +11,8 @@ import { outputSchema, retryOf, type SensorOptions, sensorOf } from './container
 import { orderOf } from './placement';
 import { type Compiler, type GraphOptions, type OwnSpec, Task } from './task';
 
-/** The run options that apply to a function task. Defaults for the others concern containers, and are left out. */
-const FUNCTION_OPTIONS = [
+/** The run options that apply to a function task or a job. Defaults for the others concern containers, and are left out. */
+export const FUNCTION_OPTIONS = [
   'retries',
   'retryDelay',
   'retryBackoff',
@@ -68,6 +68,7 @@ export class FunctionTask<H extends Handler = Handler, Output = ResultOf<H>> ext
     const { function: called, input = {}, output, sensor } = this._options;
     if (!(called instanceof TaskFunction))
       throw wrong('function', called, 'a TaskFunction, such as new TaskFunction(scope, id, { orchestrator, lambda })');
+    called._needs(['handler']);
     compiler.useFunction(called);
     const options = compiler.options();
     return {

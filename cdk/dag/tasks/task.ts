@@ -8,7 +8,7 @@ import type { Expression } from '../../../lib/spec/values/expression';
 import type { JsonObject } from '../../../lib/spec/values/json';
 import type { ComputeProfile } from '../../container/compute-profile';
 import type { Container } from '../../container/container';
-import type { Handler, TaskFunction } from '../../function/task-function';
+import type { FunctionCode, TaskFunction } from '../../function/task-function';
 import { at, checkId, knownOnly } from '../../synthesis/checks';
 import type { Read } from '../conditions/reads';
 import type { RunOptions, TaskDefaults } from '../defaults';
@@ -100,7 +100,7 @@ export interface Use {
 /** The containers and functions that a DAG's tasks use. */
 export interface Uses {
   readonly uses: Use[];
-  readonly functions: Set<TaskFunction<Handler>>;
+  readonly functions: Set<TaskFunction<FunctionCode>>;
 }
 
 /** Where a value goes: a command's own list, the rest of what a container is given, a group's output or a map's list. */
@@ -116,7 +116,7 @@ export interface Compiler {
   /** Makes another task of the same group come after this one. */
   precede(task: Task, option: string): void;
   use(use: Use): void;
-  useFunction(used: TaskFunction<Handler>): void;
+  useFunction(used: TaskFunction<FunctionCode>): void;
 }
 
 type Common = 'id' | 'group' | 'sections' | 'after' | 'uses' | 'triggerRule' | 'failsRun';

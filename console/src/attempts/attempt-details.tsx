@@ -38,6 +38,7 @@ export function AttemptDetails({ run, attempt, instead }: Props) {
         of={{
           Cause: cause && cause !== 'exited' && state !== 'success' && inWords(cause),
           'Exit code': attempt.exitCode,
+          Job: attempt.job?.id && <JobLink {...attempt.job} />,
           Started: attempt.startedAt && <Time at={attempt.startedAt} seconds />,
           Duration: attempt.startedAt && <Duration from={attempt.startedAt} to={attempt.endedAt} />,
           'Retry at': attempt.retryAt && <Time at={attempt.retryAt} seconds />,
@@ -52,9 +53,31 @@ export function AttemptDetails({ run, attempt, instead }: Props) {
           <Output label="Output" run={run} instance={instance} of={attempt} />
         </Section>
       )}
+      {attempt.job && <Input input={attempt.job.input} />}
       {attempt.function && <FunctionDetails call={attempt.function} cost={cost} />}
       {container && <ContainerDetails container={container} cost={cost} />}
     </>
+  );
+}
+
+function JobLink({ id, link }: NonNullable<AttemptView['job']>) {
+  if (!link?.startsWith('https://')) return <code>{id}</code>;
+  return (
+    <a href={link} target="_blank" rel="noreferrer">
+      {id}
+    </a>
+  );
+}
+
+function Input({ input }: { input: unknown }) {
+  return (
+    <Section title="Input">
+      {input === undefined ? (
+        <p className="muted">It has none, or it is too large to show.</p>
+      ) : (
+        <JsonCode label="Input" value={input} />
+      )}
+    </Section>
   );
 }
 
@@ -62,13 +85,7 @@ function FunctionDetails({ call, cost }: { call: NonNullable<AttemptView['functi
   const { name, input, timeoutMs } = call;
   return (
     <>
-      <Section title="Input">
-        {input === undefined ? (
-          <p className="muted">It has none, or it is too large to show.</p>
-        ) : (
-          <JsonCode label="Input" value={input} />
-        )}
-      </Section>
+      <Input input={input} />
       <Section title="Function">
         <Facts list of={{ Name: <code>{name}</code>, Timeout: formatTick(timeoutMs), Cost: cost }} />
       </Section>

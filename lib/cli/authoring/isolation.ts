@@ -93,7 +93,7 @@ export function isolate(subject: Subject, values: Values): DagSpec {
   const alone = { ...task, ...UNTIED, params: paramsAround(node) };
   const retry = { ...task.retry, retries: 0 };
   const isolated: WorkSpec =
-    alone.type === 'function'
+    alone.type !== 'container'
       ? { ...alone, retry, input: resolve(alone.input) }
       : {
           ...alone,

@@ -52,7 +52,8 @@ async function attempts(context: CommandContext, run: RunId, instance: string): 
     started: ({ startedAt }) => time(startedAt),
     took,
     exit: ({ exitCode }) => exitCode,
-    message: ({ message }) => message,
+    job: ({ job }) => job?.id,
+    message: ({ message, job, endedAt }) => (endedAt && job?.link ? `${message} See ${job.link}` : message),
   });
 }
 

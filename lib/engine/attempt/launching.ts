@@ -8,16 +8,18 @@ import { roughly } from '../wake-time';
 import { chance, end, failure, stopped } from './ending';
 import { beginSearch } from './finding';
 import { putBackIfHeld } from './hold';
+import { beginJob } from './job/calls';
 import { cpuOf, giveBack, launchQueueOf, registryRate } from './launch-queue';
 import { type Attempt, type AttemptMessage, type AttemptRecord, type Draft, enter, finalStopOf } from './record';
 import { withCurrentVariables } from './request/variables';
 import { launched, stopStray, watch } from './running';
-import { bindingOf, traitsOf } from './task';
+import { bindingOf, traitsOf, workOf } from './task';
 
 /** Launches an attempt that holds its slots and has started nothing, unless others are already queued to launch. */
 export function launch(record: Draft<'launch'>, context: Context): Decision<AttemptRecord> {
   const held = putBackIfHeld(record, context);
   if (held) return held;
+  if (workOf(record, context.fact).type === 'job') return beginJob(record, context);
   const { launchesPerSecond, slowRegistry } = traitsOf(record, context.fact);
   if (!launchesPerSecond) return firstCall(record, context.now, context);
   const queue = context.fact('launchQueue', launchQueueOf(record.launch));

@@ -3,6 +3,7 @@ import { awaitedClaim, onGrant } from '../limits/claims';
 import { end, failure, sendToRun, stopped } from './ending';
 import { onFound, search } from './finding';
 import { putBackIfHeld } from './hold';
+import { isUnstarted, onJobMessage, onJobWake, stopJob } from './job/machine';
 import { giveBack } from './launch-queue';
 import { launch, onLaunchResult, onTurn, replay } from './launching';
 import { onLease, onLeaseWake } from './lease';
@@ -37,6 +38,7 @@ export const attemptMachine: Machine<'attempt', AttemptRecord> = {
       }
     }
     if (!record) return { record };
+    if (record.phase === 'job' && message.type !== 'wake') return onJobMessage(record, message, context);
     switch (message.type) {
       case 'denied':
         if (awaitedClaim(record.claims)?.waiter.place !== message.place) return { record };
@@ -66,7 +68,8 @@ export const attemptMachine: Machine<'attempt', AttemptRecord> = {
 /** A pause that holds tasks takes back only an attempt that cannot have started anything. */
 function hold(record: AttemptRecord, context: Context): Decision<AttemptRecord> {
   const isWaitingToLaunch = ['awaitingSlots', 'queuedToLaunch', 'awaitingCapacity'].includes(record.phase);
-  return (isWaitingToLaunch && putBackIfHeld(record, context)) || { record };
+  const hasNoJob = record.phase === 'job' && isUnstarted(record, context);
+  return ((isWaitingToLaunch || hasNoJob) && putBackIfHeld(record, context)) || { record };
 }
 
 function stop(record: AttemptRecord, cause: StopCause, context: Context): Decision<AttemptRecord> {
@@ -87,6 +90,8 @@ function stop(record: AttemptRecord, cause: StopCause, context: Context): Decisi
       return { record: { ...record, stop } };
     case 'running':
       return watch({ ...record, stop }, context, false);
+    case 'job':
+      return stopJob(record, cause, context);
     case 'ended':
       return { record };
   }
@@ -114,6 +119,8 @@ function onWake(record: AttemptRecord, context: Context): Decision<AttemptRecord
     }
     case 'readingOutput':
       return searchLog(record, context);
+    case 'job':
+      return onJobWake(record, context);
     case 'ended': {
       // The task's next attempt has fallen due.
       const due = { ...record, lookAt: undefined };

@@ -16,6 +16,7 @@ import { awaitedClaim } from '../limits/claims';
 import type { Turn } from '../limits/launch-queue';
 import type { PoolReply } from '../limits/pool';
 import type { Sentence } from '../sentence';
+import type { JobState } from './job/state';
 
 /**
  * The phases of an attempt, with the fields that each must and may hold. It only moves down this list, except that a
@@ -39,8 +40,10 @@ export const PHASES = {
   running: { has: ['launch', 'execution'], mayHave: ['claims', 'stop'] },
   /** Its work has exited cleanly, and its output is being read from the log. */
   readingOutput: { has: ['launch', 'execution', 'exit'], mayHave: ['claims'] },
+  /** It starts a job on another service and follows it, in place of all the phases since `awaitingSlots`. */
+  job: { has: ['launch', 'job'], mayHave: ['claims', 'execution', 'stop'] },
   /** It keeps what users can see of the earlier phases. */
-  ended: { has: ['ending'], mayHave: ['next', 'waiting', 'launch', 'execution', 'exit'] },
+  ended: { has: ['ending'], mayHave: ['next', 'waiting', 'launch', 'execution', 'exit', 'job'] },
 } as const satisfies Record<string, Record<'has' | 'mayHave', readonly PhaseField[]>>;
 
 /** The fields that an attempt can have in any phase. */
@@ -81,6 +84,7 @@ interface PhaseFields {
   /** Since when its work has been looked for, and why its launch can no longer be repeated. */
   readonly search: { readonly since: Instant; readonly why: string };
   readonly execution: Execution;
+  readonly job: JobState;
   /** Stored before the work is asked to stop, so that the code it then exits with proves nothing. */
   readonly stop: { readonly cause: StopCause | 'failed_to_start'; readonly at: Instant };
   readonly exit: Omit<Exit, 'result'>;
@@ -240,6 +244,8 @@ export function attemptInvariants(record: AttemptRecord): Record<string, boolean
       phase !== 'launching' || (record.calledAt ?? record.doubtSince) !== undefined,
     'An attempt that depends on its platform has a wake-up, in case no answer comes.':
       !HAS_TIMER.includes(phase) || record.lookAt !== undefined,
+    'An attempt with a job either waits for its turn or has a wake-up.':
+      phase !== 'job' || (record.job.place === undefined) !== (record.lookAt === undefined),
     'Work succeeds only with an exit that proves it.':
       ending?.outcome !== 'success' || !record.launch || record.exit?.cause === 'exited',
     'An attempt has a next one only if it is to be retried or rescheduled.': goesOn === (next !== undefined),

@@ -6,6 +6,7 @@ import { container } from './container';
 import { functionTask } from './function';
 import { gate } from './gate';
 import { group } from './group';
+import { job } from './job';
 import { join } from './join';
 import type { Question, Skips, TaskKind, WorkKind } from './kind';
 import { trigger } from './trigger';
@@ -16,6 +17,7 @@ import { waitFor } from './wait-for';
 const KINDS: { readonly [Type in TaskSpec['type']]: KindFor<Type> } = {
   container,
   function: functionTask,
+  job,
   join,
   branch,
   gate,

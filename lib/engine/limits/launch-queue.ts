@@ -4,10 +4,10 @@ import { type Context, type Decision, type Effect, hint, type Machine, send, wak
 import { areDistinct } from '../invariants';
 import type { Waiter } from './pool';
 
-/** On-demand and Spot capacity have separate limits, and so a queue each. */
+/** On-demand and Spot capacity have separate limits, and so a queue each. So has each service that runs jobs. */
 export interface LaunchQueueId {
   readonly scope: 'launches';
-  readonly name: 'onDemand' | 'spot';
+  readonly name: 'onDemand' | 'spot' | `job-${string}`;
 }
 
 export interface Congestion {

@@ -6,6 +6,7 @@ import { awaitedClaim, type Claim } from '../limits/claims';
 import { placeOfHolder } from '../limits/pool';
 import { sentence } from '../sentence';
 import type { Blocker } from './blocker';
+import { jobBlocker } from './job';
 
 /** Who holds the slots that a run or attempt waits for, and what frees them. */
 export function claimBlocker({ pool }: Claim, fact: GetFact): Blocker {
@@ -39,6 +40,7 @@ export function claimBlocker({ pool }: Claim, fact: GetFact): Blocker {
 
 /** What an unfinished attempt waits for. */
 export function attemptBlocker(attempt: AttemptRecord, fact: GetFact): Blocker {
+  if (attempt.phase === 'job') return jobBlocker(attempt);
   if (attempt.stop) {
     const message = attempt.execution?.lease
       ? `${traitsOf(attempt, fact).platform} cannot stop its function, so it ends when that returns.`

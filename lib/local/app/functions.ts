@@ -12,7 +12,7 @@ const INPUT_FILE = 'input.json';
 export const RESULT_FILE = 'result.json';
 
 /** A `TaskFunction` as it is stored with a DAG version. */
-interface FunctionTarget extends Pick<LocalFunction, 'environment' | 'missing'> {
+interface FunctionTarget extends Pick<LocalFunction, 'environment' | 'missing' | 'connections' | 'needsProfile'> {
   readonly path: string;
   readonly hash?: string;
 }
@@ -20,10 +20,10 @@ interface FunctionTarget extends Pick<LocalFunction, 'environment' | 'missing'> 
 const bundleFileOf = (stateFolder: string, hash: string) => join(stateFolder, 'functions', hash, 'index.mjs');
 
 export function functionBindingOf(path: string, local: LocalFunction): ContainerBinding<FunctionTarget> {
-  const { name, bundle, environment, missing } = local;
+  const { name, bundle, ...settings } = local;
   return {
     image: bundle ? `${name} (${bundle.hash.slice(0, 12)})` : name,
-    target: { path, hash: bundle?.hash, environment, missing },
+    target: { path, hash: bundle?.hash, ...settings },
   };
 }
 
@@ -45,7 +45,7 @@ export async function asProcess(
   stateFolder: string,
   blobs: Blobs,
 ): Promise<ContainerRequest | string> {
-  const { path, hash, missing, environment: own } = stored as FunctionTarget;
+  const { path, hash, missing, environment: own, connections, needsProfile } = stored as FunctionTarget;
   const give = `Give TaskFunction "${path}"`;
   if (hash === undefined)
     return `Its function is on AWS, which local mode never calls. ${give} a file to run here: local: { entry: '...' }.`;
@@ -66,6 +66,8 @@ export async function asProcess(
     workingDirectory: dirname(bundle),
     environment: own,
     secretNames: [],
+    connections,
+    needsProfile,
     missing: { environment: [], secrets: [] },
   };
   const host = [process.execPath, '--enable-source-maps', builtFile('function-host.js')];

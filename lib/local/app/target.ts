@@ -9,6 +9,7 @@ export interface LocalTarget extends Omit<LocalContainer, 'secrets' | 'secretFil
   readonly secretNames: readonly string[];
   /** Its command is the host of a `TaskFunction`. */
   readonly isFunction?: true;
+  readonly needsProfile?: boolean;
 }
 
 export function bindingsOf({ containers, functions = {} }: LocalManifest): Bindings {

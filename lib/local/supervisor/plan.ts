@@ -52,6 +52,11 @@ export async function planFor(
   options: RunnerOptions,
 ): Promise<Plan | ContainerEnding> {
   const target = targetOf(request);
+  if (target.needsProfile && options.profile === undefined) {
+    const detail =
+      'It calls AWS, which local mode does only when it is given --profile NAME. To try the DAG without AWS, stub the task in a DagTest.';
+    return { cause: 'configuration', detail };
+  }
   const secrets: Record<string, string> = {};
   for (const name of target.secretNames) {
     if (Object.hasOwn(request.environment, name)) continue;

@@ -95,6 +95,7 @@ export function createScheduler({ store, queue, clock, log }: Ports, dispatcher:
       void (await dispatcher.send('attempt', attempt, { type: 'report', report, asked: false })),
     async lease(attempt, token, lease) {
       const record = await dispatcher.send('attempt', attempt, { type: 'lease', token, lease });
+      if (record?.phase === 'job') return record.job.call?.lease?.holder === lease.holder;
       return record?.phase === 'running' && record.execution.lease?.holder === lease.holder;
     },
     settle: (handOffAt) => dispatcher.settle(handOffAt),

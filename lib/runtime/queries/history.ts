@@ -16,6 +16,7 @@ import type { AttemptSpan, Grid } from '../views/history';
 import { attemptProgress } from './run-views';
 
 function spanOf(attempt: AttemptRecord): AttemptSpan {
+  if (attempt.job) return attemptProgress(attempt);
   const request = attempt.launch?.request;
   if (request?.runner === 'function') return { ...attemptProgress(attempt), isFunction: true };
   const { size, spot } = request ?? {};

@@ -42,6 +42,15 @@ export const AttemptView = z.object({
     .optional(),
   /** On a function task. An input of over 4 KiB is left out. */
   function: z.object({ name: z.string(), input: z.unknown().optional(), timeoutMs: z.number() }).optional(),
+  /** On a job. It has no id until it has started, and `reason` is the service's own. An input of over 4 KiB is left out. */
+  job: z
+    .object({
+      id: z.string().optional(),
+      link: z.string().optional(),
+      reason: z.string().optional(),
+      input: z.unknown().optional(),
+    })
+    .optional(),
   /** On an approval or a callback. */
   question: z
     .object({

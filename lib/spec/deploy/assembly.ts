@@ -33,6 +33,10 @@ export interface LocalFunction {
   readonly environment: Readonly<Record<string, string>>;
   /** Variables that only a deployment knows and `local` does not supply. */
   readonly missing: readonly string[];
+  /** Their ids. */
+  readonly connections?: readonly string[];
+  /** It calls AWS, and so is refused without `--profile`. */
+  readonly needsProfile?: boolean;
 }
 
 export type LocalImage =

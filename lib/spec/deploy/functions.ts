@@ -8,6 +8,9 @@ export const SIGNALS = { skip: 'LeewardSkip', notReady: 'LeewardNotReady', fail:
 /** Among the variables in the client context. A bundled function ends itself after this long. */
 export const TIMEOUT_VARIABLE = 'LEEWARD_TIMEOUT_MS';
 
+/** Starts the name of each of a function's variables that holds a connection's id, a space and where its value is. */
+export const CONNECTION_VARIABLE = 'LEEWARD_CONNECTION_';
+
 export type FunctionResult =
   /** JSON, which may be cut a little past the output limit. */
   | { readonly returned: string }
@@ -42,6 +45,12 @@ export interface FunctionContext {
   /** The task, with an index for each map around it: `report[2]`. */
   readonly instance: string;
   readonly tryNumber: number;
+  /** The run's logical date in the DAG's time zone, as `2026-12-31`. */
+  readonly ds: string;
+  /** These three are ISO times in UTC. */
+  readonly logicalDate: string;
+  readonly intervalStart: string;
+  readonly intervalEnd: string;
   /** Ends the task as skipped. */
   skip(reason?: string): never;
   /** Has a sensor check again after its interval. */

@@ -1,6 +1,7 @@
 import {
   Box,
   Clock,
+  CloudCog,
   DoorOpen,
   Folder,
   type LucideIcon,
@@ -26,6 +27,7 @@ interface Look {
 export const KINDS: Readonly<Record<TaskNode['type'], Look>> = {
   container: { icon: Box },
   function: { icon: SquareFunction },
+  job: { icon: CloudCog },
   join: { icon: Merge },
   branch: { icon: Split, wide: true },
   gate: { icon: DoorOpen },

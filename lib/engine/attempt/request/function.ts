@@ -1,4 +1,4 @@
-import type { FunctionTaskSpec } from '../../../spec/dag';
+import type { FunctionTaskSpec, JobTaskSpec } from '../../../spec/dag';
 import { ValueError } from '../../../spec/errors';
 import { hashOf } from '../../../spec/hash';
 import { LIMITS } from '../../../spec/limits';
@@ -12,7 +12,7 @@ import { contextVariables, INLINE_BYTES, type Prepared } from './container';
 export function prepareFunction(
   run: OpenRun,
   instance: Instance,
-  task: FunctionTaskSpec,
+  task: FunctionTaskSpec | JobTaskSpec,
   id: AttemptId,
   entropy: string,
 ): Prepared {
@@ -32,7 +32,7 @@ export function prepareFunction(
       token: hashOf(`${entropy}token`),
       input: blob ? { blob } : { text },
       environment: Object.fromEntries(variables.filter(([name]) => name.startsWith('LEEWARD_'))),
-      timeoutMs: task.timeoutMs,
+      timeoutMs: task.type === 'job' ? task.callTimeoutMs : task.timeoutMs,
       hasOutput: task.output !== undefined,
     },
   };

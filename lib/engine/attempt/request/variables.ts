@@ -23,7 +23,7 @@ function readsVariables(task: WorkSpec): boolean {
 }
 
 function prepareWork(run: OpenRun, instance: Instance, task: WorkSpec, record: Draft, entropy: string): Prepared {
-  return task.type === 'function'
+  return task.type !== 'container'
     ? prepareFunction(run, instance, task, record.id, entropy)
     : prepareContainer(run, instance, task, record.id, record.retryState, entropy);
 }

@@ -31,7 +31,7 @@ export function createHealth(services: Services, visibility: Visibility) {
     return { queuePartlyRead: true };
   }
 
-  async function launchQueue(capacity: LaunchQueueId['name']): Promise<HealthView['launchLines']> {
+  async function launchQueue(capacity: 'onDemand' | 'spot'): Promise<HealthView['launchLines']> {
     const id: LaunchQueueId = { scope: 'launches', name: capacity };
     const launchQueue = await readRecord(store, 'launchQueue', id);
     if (!launchQueue) return [];
