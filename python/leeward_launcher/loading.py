@@ -16,7 +16,9 @@ PACKAGE_FOLDERS = ("site-packages", "dist-packages")
 
 
 def is_installed(file: str) -> bool:
-    return file.startswith((STANDARD_LIBRARY, LEEWARD, "<")) or any(part in PACKAGE_FOLDERS for part in file.split(os.sep))
+    return file.startswith((STANDARD_LIBRARY, LEEWARD, "<")) or any(
+        part in PACKAGE_FOLDERS for part in file.split(os.sep)
+    )
 
 
 def begin() -> None:
