@@ -24,14 +24,26 @@ def preload() -> None:
     setup.prepare_airflow()
 
 
-def run(file: str, dag_id: str, task_id: str) -> dict[str, Any]:
+@functools.cache
+def preload_file(file: str) -> None:
+    from .runner.setup import import_airflow_modules_of
+
+    import_airflow_modules_of(file)
+
+
+def preload_step(file: str, **_: Any) -> None:
+    """The launcher calls this before each fork."""
+    preload_file(file)
+
+
+def run(file: str, dag_id: str, task_id: str, **_: Any) -> dict[str, Any]:
     preload()
     from .runner.task import run_task
 
     return run_task(file, dag_id, task_id)
 
 
-def dag_callback(file: str, dag_id: str) -> None:
+def dag_callback(file: str, dag_id: str, **_: Any) -> None:
     preload()
     from .runner.dag_callback import run_dag_callbacks
 

@@ -45,7 +45,8 @@ class Fork:
 
 
 class Server:
-    def __init__(self, supervisor: socket.socket, find: Find) -> None:
+    def __init__(self, supervisor: socket.socket, find: Find, call: dict[str, Any]) -> None:
+        self.call = call
         self.supervisor = supervisor
         self.find = find
         self.forks: dict[int, Fork] = {}
@@ -104,6 +105,7 @@ class Server:
             self.selector.register(fork.log, selectors.EVENT_READ, partial(self.relay, number, "printed", fork.log))
 
     def start(self, number: int, description: dict[str, Any]) -> None:
+        self.before_fork(description)
         ours, theirs = socket.socketpair()
         reader, writer = os.pipe()
         log = io.FileIO(reader)
@@ -119,6 +121,14 @@ class Server:
         self.selector.register(ours, selectors.EVENT_READ, partial(self.relay, number, "said", ours))
         self.hold(number, False)
         send(self.supervisor, {"step": number, "pid": pid})
+
+    def before_fork(self, description: dict[str, Any]) -> None:
+        """A module with a preload may also import what one step needs, so that the steps after it need not."""
+        module = sys.modules.get(description["function"].partition(":")[0])
+        if "preload" in self.call and (preload_step := getattr(module, "preload_step", None)):
+            # The step imports it again, and reports whatever is wrong.
+            with suppress(Exception):
+                preload_step(**json.loads(description["arguments"]))
 
     def become_step(self, description: dict[str, Any], channel: socket.socket, log: int, extra: list[Any]) -> NoReturn:
         code = 1
@@ -211,7 +221,7 @@ def serve() -> NoReturn:
         send(supervisor, {"ready": False, "sources": sources, "libraries": libraries, "why": watch.found})
         os._exit(0)
     step.flush()
-    server = Server(supervisor, find)
+    server = Server(supervisor, find, setup["call"])
     # Otherwise each fork's first collection would touch, and so copy, every page.
     gc.freeze()
     send(supervisor, {"ready": True, "sources": loading.sources()})

@@ -70,15 +70,16 @@ def failure(error: BaseException, folder: str) -> dict[str, Any]:
         message = str(error)[:MESSAGE_LENGTH]
     except Exception:
         message = ""
+    said = {"message": message, "delay": vars(error).get("leeward_delay")}
     for kind, name in SIGNALS.items():
         if isinstance(error, kind):
-            return {"threw": name, "message": message}
+            return {"threw": name, **said}
     trace = error.__traceback__
     while trace and trace.tb_frame.f_code.co_filename.startswith(LAUNCHER):
         trace = trace.tb_next
     with suppress(Exception):
         traceback.print_exception(type(error), error, trace)
-    return {"threw": type(error).__name__, "message": message, "where": place_of(error, folder)}
+    return {"threw": type(error).__name__, **said, "where": place_of(error, folder)}
 
 
 def place_of(error: BaseException, folder: str) -> str | None:

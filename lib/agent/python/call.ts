@@ -4,6 +4,7 @@ import { delimiter, join } from 'node:path';
 import { FILES_DIRECTORY, type PythonRequest } from '../../engine/launch';
 import type { FunctionResult } from '../../spec/deploy/functions';
 import { LIMITS } from '../../spec/limits';
+import { SECOND } from '../../spec/time';
 import type { Json } from '../../spec/values/json';
 import type { LogWriter } from '../log/log-writer';
 
@@ -44,7 +45,8 @@ export function describeStep(
   };
 }
 
-type Outcome = { readonly returned: string } | { threw: string; message: string; where?: string | null };
+type Outcome =
+  { readonly returned: string } | { threw: string; message: string; where?: string | null; delay?: unknown };
 type Said = { readonly result: Outcome } | { readonly question: unknown; readonly number: number };
 
 const MESSAGE_LENGTH = 1000;
@@ -75,7 +77,8 @@ export class Conversation {
       const masked = log.masked(String(outcome.message));
       const message = masked.length > MESSAGE_LENGTH ? `${masked.slice(0, MESSAGE_LENGTH)}...` : masked;
       const where = outcome.where ? `(${outcome.where})` : '';
-      return { threw: String(outcome.threw), message: `${message} ${where}`.trim().toWellFormed() };
+      const delay = typeof outcome.delay === 'number' && { delayMs: Math.ceil(outcome.delay * SECOND) };
+      return { threw: String(outcome.threw), message: `${message} ${where}`.trim().toWellFormed(), ...delay };
     }
     if (exitCode !== 0) return undefined;
     if (!outcome) return { threw: 'Runtime.ExitError', message: 'Its process ended before the function had returned.' };

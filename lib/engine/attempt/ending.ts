@@ -2,7 +2,7 @@ import type { Instant, RetryPolicy, WorkSpec } from '../../spec/dag';
 import { sizeUp } from '../../spec/deploy/fargate';
 import { type FunctionResult, SIGNALS } from '../../spec/deploy/functions';
 import { SKIP_EXIT_CODE } from '../../spec/limits';
-import { describeDuration, MINUTE, SECOND } from '../../spec/time';
+import { DAY, describeDuration, MINUTE, SECOND } from '../../spec/time';
 import { type Context, type Decision, type Effect, send } from '../decision';
 import { kindOf } from '../kinds/table';
 import type { Exit } from '../launch';
@@ -17,6 +17,9 @@ export type Verdict = Omit<Ending, 'at'> & { readonly next?: Draft['next'] };
 
 /** Further attempts after the platform's own faults. They spend none of the user's retries. */
 export const FAULT_ALLOWANCE = 4;
+
+/** The longest that work may ask to wait before it is tried again. */
+const MAX_ASKED_DELAY = 30 * DAY;
 
 /** Ends an attempt from any phase. Its run hears of it, and its slots and its place in a launch queue are freed. */
 export function end(record: Draft, given: Verdict, now: Instant): Decision<Attempt<'ended'>> {
@@ -73,13 +76,16 @@ function again(verdict: Verdict, at: Instant, retryState: RetryState): Verdict {
 }
 
 /** A failure of the task's own, which spends one of its retries. */
-export function ownFailure(cause: Cause, message: string, record: Draft, context: Context): Verdict {
+export function ownFailure(cause: Cause, message: string, record: Draft, context: Context, delayMs?: number): Verdict {
   const { retryState } = record;
   const { retry } = workOf(record, context.fact);
   const verdict = failure(cause, message);
   const { retries } = retryState;
   if (retries >= retry.retries) return verdict;
-  return again(verdict, context.now + retryDelay(retry, retries, context), { ...retryState, retries: retries + 1 });
+  return again(verdict, context.now + (delayMs ?? retryDelay(retry, retries, context)), {
+    ...retryState,
+    retries: retries + 1,
+  });
 }
 
 function fault(cause: Cause, message: string, retryState: RetryState, context: Context): Verdict {
@@ -173,6 +179,7 @@ function judgeExitCode(code: number, message: string, record: Draft, context: Co
 function judgeResult(result: FunctionResult, record: Draft, task: WorkSpec, context: Context): Verdict | undefined {
   if ('returned' in result) return undefined;
   const reason = result.message && ` ${result.message}`;
+  const delayMs = result.delayMs === undefined ? undefined : Math.min(Math.max(0, result.delayMs), MAX_ASKED_DELAY);
   // Java gives an error's name with its package.
   switch (result.threw.split('.').at(-1)) {
     case SIGNALS.skip:
@@ -180,9 +187,10 @@ function judgeResult(result: FunctionResult, record: Draft, task: WorkSpec, cont
     case SIGNALS.fail:
       return failure('exited', `It failed itself, and so is not retried.${reason}`);
     case SIGNALS.notReady:
-      if (task.sensor) return notReady(task.sensor, reason, record, context.now);
+      if (task.sensor)
+        return notReady({ ...task.sensor, intervalMs: delayMs ?? task.sensor.intervalMs }, reason, record, context.now);
       return failure('configuration', 'It said that it is not ready, but it is no sensor. Give the task sensor: {}.');
     default:
-      return ownFailure('exited', `It threw ${result.threw}${reason ? `:${reason}` : '.'}`, record, context);
+      return ownFailure('exited', `It threw ${result.threw}${reason ? `:${reason}` : '.'}`, record, context, delayMs);
   }
 }

@@ -1,11 +1,11 @@
-import { assetsIn } from '../../engine/asset';
 import type { UsedUpdate } from '../../engine/data/updates';
 import { Refusal } from '../../spec/errors';
 import type { Services } from '../core/commit';
 import type { Store } from '../ports';
 import { assetExtraKey } from '../store/keys';
 import { readRecord, rowItem, valueIn } from '../store/stored';
-import { optional, question, text } from './question';
+import { type Asker, optional, question, text } from './question';
+import { checkSize } from './texts';
 
 /** A run's updates all travel in one reply. */
 const EXTRA_BYTES = 16 * 1024;
@@ -29,14 +29,18 @@ export async function describeUpdates(store: Store, updates: readonly UsedUpdate
   });
 }
 
+/** Gives the asset back, if the asker's task reads or writes it. */
+export function checkAsset({ instance }: Asker, asset: string): string {
+  const { reads = [], writes = [] } = instance.node.spec;
+  if (reads.includes(asset) || writes.includes(asset)) return asset;
+  throw new Refusal('forbidden', `This task does not use asset "${asset.slice(0, 300)}". Add it to its inlets.`);
+}
+
 export function assetQuestions({ ports: { store } }: Services) {
   return {
     /** The updates that an asset's record keeps, latest first. */
-    assetUpdates: question({ asset: text }, async ({ instance, states }, { asset }) => {
-      const { reads = [], writes = [] } = instance.node.spec;
-      if (![...reads, ...writes, ...assetsIn(states.graph.spec.assets)].includes(asset))
-        throw new Refusal('forbidden', `This task does not read asset "${asset.slice(0, 300)}". Add it to its inlets.`);
-      const { count = 0, updates = [] } = (await readRecord(store, 'asset', asset)) ?? {};
+    assetUpdates: question({ asset: text }, async (asker, { asset }) => {
+      const { count = 0, updates = [] } = (await readRecord(store, 'asset', checkAsset(asker, asset))) ?? {};
       const described = await describeUpdates(
         store,
         updates.map((update) => ({ ...update, asset })),
@@ -45,21 +49,10 @@ export function assetQuestions({ ports: { store } }: Services) {
     }),
 
     /** Attaches text to the update that the asker's success will make. With none, it drops an earlier try's. */
-    setAssetExtra: question({ asset: text, extra: optional(text) }, async ({ instance, record }, { asset, extra }) => {
-      const { id, writes = [] } = instance.node.spec;
-      if (!writes.includes(asset))
-        throw new Refusal(
-          'forbidden',
-          `This task does not write asset "${asset.slice(0, 300)}". Add it to its outlets.`,
-        );
-      const key = assetExtraKey(record.id, id, asset);
+    setAssetExtra: question({ asset: text, extra: optional(text) }, async (asker, { asset, extra }) => {
+      const key = assetExtraKey(asker.record.id, asker.instance.node.spec.id, checkAsset(asker, asset));
       if (extra === undefined) return void (await store.delete(key));
-      const bytes = Buffer.byteLength(extra);
-      if (bytes > EXTRA_BYTES)
-        throw new Refusal(
-          'invalid',
-          `The extra of asset "${asset}" has ${bytes} bytes, and the limit is ${EXTRA_BYTES}.`,
-        );
+      checkSize(extra, EXTRA_BYTES);
       await store.overwrite(rowItem(key, extra));
     }),
   };

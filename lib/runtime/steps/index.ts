@@ -9,7 +9,7 @@ import { assetQuestions } from './assets';
 import type { Asker, Question } from './question';
 import { withStates } from './reach';
 import { runQuestions } from './runs';
-import { taskStateQuestions } from './task-state';
+import { stateQuestions } from './state';
 import { variableQuestions } from './variables';
 import { xcomQuestions } from './xcoms';
 
@@ -29,7 +29,7 @@ export function createStepQuestions(services: Services, commands: Commands): Ste
       ...runQuestions(services),
       ...xcomQuestions(services),
       ...assetQuestions(services),
-      ...taskStateQuestions(services),
+      ...stateQuestions(services),
       ...variableQuestions(services, commands),
     }),
   );

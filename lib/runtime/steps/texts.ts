@@ -17,14 +17,18 @@ export type StoredText = { readonly bytes: number } & (
   | { readonly hash: string; readonly parts: number }
 );
 
-export async function storeText(store: Store, run: RunId, text: string): Promise<StoredText> {
+/** Gives its size in a question or a reply. */
+export function checkSize(text: string, limit: number): number {
   const bytes = Buffer.byteLength(JSON.stringify(text));
-  if (bytes > LIMITS.agentOutputBytes) {
-    throw new Refusal(
-      'invalid',
-      `The value has ${bytes} bytes, and the limit is ${LIMITS.agentOutputBytes}. Put large data in storage, and pass its address.`,
-    );
-  }
+  if (bytes <= limit) return bytes;
+  throw new Refusal(
+    'invalid',
+    `The value has ${bytes} bytes, and the limit is ${limit}. Put large data in storage, and pass its address.`,
+  );
+}
+
+export async function storeText(store: Store, run: RunId, text: string): Promise<StoredText> {
+  const bytes = checkSize(text, LIMITS.agentOutputBytes);
   if (text.length <= SHORT) return { bytes, text };
   const stored = { bytes, hash: hashOf(text), parts: Math.ceil(text.length / PART) };
   await Promise.all(

@@ -89,12 +89,13 @@ export function xcomKey(run: RunId, task: string, key: string, indices: readonly
   return { partition: partsOf(run), sort: `${xcomsOf(task, key)}${indices.join('.')}/${tryNumber}` };
 }
 
-export function taskStateOf(instance: AttemptId['instance']): string {
-  return `state/${instance}/`;
+/** The start of the keys of the state that an instance keeps across its tries. */
+export function taskStateOf(attempt: AttemptId): Key {
+  return { partition: partsOf(attempt), sort: `state/${attempt.instance}/` };
 }
 
-export function taskStateKey(attempt: AttemptId, key: string): Key {
-  return { partition: partsOf(attempt), sort: taskStateOf(attempt.instance) + hashOf(key) };
+export function assetStateOf(asset: string): Key {
+  return { partition: assetPartition(asset), sort: 'state/' };
 }
 
 export function assetExtraKey(run: RunId, task: string, asset: string): Key {

@@ -14,8 +14,8 @@ export const CONNECTION_VARIABLE = 'LEEWARD_CONNECTION_';
 export type FunctionResult =
   /** JSON, which may be cut a little past the output limit. */
   | { readonly returned: string }
-  /** The error's name. */
-  | { readonly threw: string; readonly message: string };
+  /** The error's name. `delayMs` replaces the task's own wait before its next try or check. */
+  | { readonly threw: string; readonly message: string; readonly delayMs?: number };
 
 export interface LogLine {
   readonly at: Instant;

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
+from contextlib import suppress
 
 from airflow.sdk._shared.observability.metrics import stats
 from airflow.sdk.configuration import conf, ensure_secrets_loaded
@@ -11,6 +13,7 @@ from airflow.sdk.execution_time.supervisor import block_orm_access
 from airflow.sdk.listener import get_listener_manager
 from airflow.sdk.observability.metrics import stats_utils
 from airflow.sdk.plugins_manager import integrate_macros_plugins
+from airflow.utils.file import iter_airflow_imports
 
 from . import logs
 
@@ -32,3 +35,11 @@ def prepare_airflow() -> None:
     get_listener_manager()
     integrate_macros_plugins()
     ensure_secrets_loaded(default_backends=DEFAULT_SECRETS_SEARCH_PATH_WORKERS)
+
+
+def import_airflow_modules_of(file: str) -> None:
+    """The file itself is read by each task, since its top level may use the time, a variable or a connection."""
+    for name in iter_airflow_imports(file):
+        with suppress(Exception):
+            importlib.import_module(name)
+    gc.freeze()

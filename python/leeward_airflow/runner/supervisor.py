@@ -17,11 +17,11 @@ from .assets import Assets
 from .logs import log
 from .questions import Refused, ask
 from .runs import Runs
+from .state import StateStores
 from .xcoms import XComs
 
 PEOPLE = "Leeward does not run human-in-the-loop operators. Use an approval in a TypeScript DAG."
 ALIASES = "Leeward has no asset aliases. Name the asset itself."
-ASSET_STATE = "Leeward keeps no state for an asset. Keep it in a variable, or in the asset's own storage."
 
 UNSUPPORTED = {
     comms.AwaitInputTask: PEOPLE,
@@ -30,14 +30,6 @@ UNSUPPORTED = {
     comms.UpdateHITLDetail: PEOPLE,
     comms.GetAssetsByAlias: ALIASES,
     comms.GetAssetEventByAssetAlias: ALIASES,
-    comms.GetAssetStateStoreByName: ASSET_STATE,
-    comms.GetAssetStateStoreByUri: ASSET_STATE,
-    comms.SetAssetStateStoreByName: ASSET_STATE,
-    comms.SetAssetStateStoreByUri: ASSET_STATE,
-    comms.DeleteAssetStateStoreByName: ASSET_STATE,
-    comms.DeleteAssetStateStoreByUri: ASSET_STATE,
-    comms.ClearAssetStateStoreByName: ASSET_STATE,
-    comms.ClearAssetStateStoreByUri: ASSET_STATE,
     comms.TriggerDagRun: "A task cannot start a run itself. Use TriggerDagRunOperator, with no subclass or callback.",
     comms.GetDag: "A task cannot look a DAG up. Use Leeward's API for that.",
     comms.GetTaskBreadcrumbs: "Leeward has no breadcrumbs of a run's tasks. Use ti.get_task_states().",
@@ -62,6 +54,7 @@ class Supervisor:
         self.xcoms = xcoms = XComs(attempt, task_id)
         self.runs = runs = Runs(attempt["run"])
         self.assets = assets = Assets()
+        stores = StateStores(assets)
         self._pid = os.getpid()
         self.skipped: list[str] = []
         self.missing_connections: list[str] = []
@@ -74,10 +67,18 @@ class Supervisor:
             comms.GetXComCount: xcoms.count,
             comms.GetXComSequenceItem: xcoms.item,
             comms.GetXComSequenceSlice: xcoms.slice,
-            comms.GetTaskStateStore: xcoms.get_state,
-            comms.SetTaskStateStore: xcoms.set_state,
-            comms.DeleteTaskStateStore: lambda message: ask("setTaskState", key=message.key),
-            comms.ClearTaskStateStore: lambda _: ask("clearTaskState"),
+            comms.GetTaskStateStore: stores.get,
+            comms.GetAssetStateStoreByName: stores.get,
+            comms.GetAssetStateStoreByUri: stores.get,
+            comms.SetTaskStateStore: stores.set,
+            comms.SetAssetStateStoreByName: stores.set,
+            comms.SetAssetStateStoreByUri: stores.set,
+            comms.DeleteTaskStateStore: stores.delete,
+            comms.DeleteAssetStateStoreByName: stores.delete,
+            comms.DeleteAssetStateStoreByUri: stores.delete,
+            comms.ClearTaskStateStore: stores.clear,
+            comms.ClearAssetStateStoreByName: stores.clear,
+            comms.ClearAssetStateStoreByUri: stores.clear,
             comms.GetDagRun: runs.run,
             comms.GetDagRunState: runs.run_state,
             comms.GetDRCount: runs.run_count,

@@ -26,6 +26,12 @@ from .xcoms import shown
 CHECKS = "leeward/checks"
 
 
+def delayed(error: BaseException, seconds: float | None) -> BaseException:
+    """Asks for the next try or check after this long, in place of the task's own delay."""
+    vars(error)["leeward_delay"] = seconds
+    return error
+
+
 class Try:
     def __init__(self, file: str, dag_id: str, task_id: str) -> None:
         self.task_id = task_id
@@ -36,7 +42,7 @@ class Try:
         self.number: int = attempt["retriesSpent"] + 1 if attempt["isSensor"] else attempt["tryNumber"]
         self.name = [attempt["firstTriedAt"], self.number]
         self.checks = 0
-        kept = attempt["isSensor"] and ask("taskState", key=CHECKS)
+        kept = attempt["isSensor"] and ask("state", key=CHECKS)
         if kept and (checks := json.loads(kept))["try"] == self.name:
             self.checks, self.supervisor.first_check = checks["count"], datetime.fromisoformat(checks["first"])
 
@@ -93,8 +99,8 @@ class Try:
             time.sleep(seconds)
             return
         kept = {"try": self.name, "count": self.checks, "first": first.isoformat()}
-        ask("setTaskState", key=CHECKS, value=json.dumps(kept))
-        raise leeward.NotReady()
+        ask("setState", key=CHECKS, value=json.dumps(kept))
+        raise delayed(leeward.NotReady(), seconds)
 
     def end(self, ti: TaskInstance, state: State, message: Any, error: BaseException | None) -> dict[str, Any]:
         if state == State.SKIPPED:
@@ -102,7 +108,7 @@ class Try:
         if state == State.AWAITING_INPUT:
             raise Refused(PEOPLE)
         if state != State.SUCCESS:
-            self.fail(state, error or AirflowException("The task failed."))
+            self.fail(state, getattr(message, "retry_delay_seconds", None), error or AirflowException("The task failed."))
         if isinstance(message, comms.SucceedTask):
             self.supervisor.assets.keep_extras(message)
         xcoms = self.supervisor.xcoms
@@ -123,7 +129,7 @@ class Try:
         following = sorted(ti.task.downstream_task_ids)
         return [task for task in following if task in left.get("skipped", ()) or task not in left.get("followed", [task])]
 
-    def fail(self, state: State, error: BaseException) -> NoReturn:
+    def fail(self, state: State, retry_delay: float | None, error: BaseException) -> NoReturn:
         said = text = f"It called sys.exit({error.code!r})." if isinstance(error, SystemExit) else str(error)
         if isinstance(error, AirflowNotFoundException) and self.supervisor.missing_connections:
             text += f". Add \"{self.supervisor.missing_connections[-1]}\" to its container's connections."
@@ -135,7 +141,7 @@ class Try:
         if is_final and self.attempt["retriesLeft"] > 0:
             log.error("The task failed", exc_info=error)
             raise leeward.Fail(f"{type(error).__name__}: {text}")
-        raise error
+        raise delayed(error, retry_delay)
 
 
 def run_task(file: str, dag_id: str, task_id: str) -> dict[str, Any]:

@@ -1,10 +1,9 @@
-"""XComs and task state. Leeward keeps each value as JSON text that it never parses, so nothing in it is rounded."""
+"""XComs. Leeward keeps each value as JSON text that it never parses, so nothing in it is rounded."""
 
 from __future__ import annotations
 
 import json
 import math
-from datetime import datetime, timezone
 from typing import Any
 
 from airflow.sdk.exceptions import ErrorType
@@ -119,15 +118,3 @@ class XComs:
             texts += of_run
         chosen = texts[message.start : message.stop : message.step]
         return comms.XComSequenceSliceResult.model_construct(root=[json.loads(text) for text in chosen])
-
-    def get_state(self, message: comms.GetTaskStateStore) -> Any:
-        text = ask("taskState", key=message.key)
-        if text is not None:
-            value, expires_at = json.loads(text)
-            if expires_at is None or datetime.fromisoformat(expires_at) > datetime.now(timezone.utc):
-                return comms.TaskStateStoreResult(value=value)
-        return comms.ErrorResponse(error=ErrorType.TASK_STORE_NOT_FOUND)
-
-    def set_state(self, message: comms.SetTaskStateStore) -> None:
-        entry = [message.value, message.expires_at and message.expires_at.isoformat()]
-        ask("setTaskState", key=message.key, value=self._text(message.key, entry))
