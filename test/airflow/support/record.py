@@ -1,0 +1,47 @@
+"""Usage: record.py FOLDER LOGICAL_DATE OUTPUT DAG_ID...
+
+Runs each DAG once under the real Airflow, with `dag.test()`, and writes what happened as JSON. $AIRFLOW_HOME must be
+an empty folder. Tasks may save JSON files under $RESULTS.
+"""
+
+import json
+import os
+import sys
+from datetime import datetime
+from pathlib import Path
+from unittest import mock
+
+folder, logical_date, output, *dag_ids = sys.argv[1:]
+os.environ.update(AIRFLOW__CORE__DAGS_FOLDER=folder, AIRFLOW__CORE__LOAD_EXAMPLES="False")
+
+import airflow
+from airflow.dag_processing import dagbag
+from airflow.dag_processing.bundles.manager import DagBundlesManager
+from airflow.models.asset import AssetEvent
+from airflow.utils.db import initdb
+from airflow.utils.session import create_session
+
+
+def record(dag):
+    results = Path(os.environ["RESULTS"])
+    with create_session() as session:
+        session.query(AssetEvent).delete()
+    run = dag.test(logical_date=datetime.fromisoformat(logical_date))
+    tasks = {
+        each.task_id + (f"[{each.map_index}]" if each.map_index >= 0 else ""): each.state
+        for each in run.get_task_instances()
+    }
+    saved = {file.name: json.loads(file.read_text()) for file in sorted(results.iterdir())}
+    for file in results.iterdir():
+        file.unlink()
+    return {"id": dag.dag_id, "expect": {"run": run.state, "tasks": dict(sorted(tasks.items())), "results": saved}}
+
+
+initdb()
+DagBundlesManager().sync_bundles_to_db()
+bag = dagbag.BundleDagBag(Path(folder), bundle_path=Path(folder), bundle_name="dags-folder")
+dagbag.sync_bag_to_db(bag, "dags-folder", None)
+# `dag.test()` would read and store the whole folder again for each DAG.
+with mock.patch.object(dagbag, "BundleDagBag"), mock.patch.object(dagbag, "sync_bag_to_db"):
+    cases = [record(bag.dags[dag_id]) for dag_id in dag_ids or sorted(bag.dags)]
+Path(output).write_text(json.dumps({"recordedWith": f"Apache Airflow {airflow.__version__}", "cases": cases}))

@@ -1,0 +1,70 @@
+import { execFile } from 'node:child_process';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { promisify } from 'node:util';
+import type { Json } from '../../../lib/spec/values/json';
+import { airflowPython } from '../../support/airflow';
+import { OFFLINE } from '../../support/offline';
+
+/** What one run did. A mapped task is listed by item, and `results` are the files that tasks saved under $RESULTS. */
+export interface Outcome {
+  readonly run: string;
+  readonly tasks: Readonly<Record<string, string | null>>;
+  readonly results: Readonly<Record<string, Json>>;
+}
+
+/** The conditions of a run, which are the same under Airflow and under Leeward. */
+export interface Conditions {
+  readonly logicalDate: string;
+  readonly environment: Readonly<Record<string, string>>;
+}
+
+/** What the real Airflow did with one manual run of each DAG. */
+export interface Recording extends Conditions {
+  readonly recordedWith: string;
+  readonly cases: readonly { readonly id: string; readonly expect: Outcome }[];
+}
+
+export const DATA = join(__dirname, '../../data/airflow');
+
+export function readRecording(name: string): Recording {
+  return JSON.parse(readFileSync(join(DATA, name), 'utf8'));
+}
+
+/** One line for each DAG, so that a change shows in a diff. */
+export function writeRecording(name: string, { cases, ...rest }: Recording): void {
+  const lines = cases.map((each) => JSON.stringify(each)).join(',\n');
+  writeFileSync(join(DATA, name), `${JSON.stringify(rest).slice(0, -1)},"cases":[\n${lines}\n]}\n`);
+}
+
+/** Runs these DAGs, or all in the folder, under the real Airflow. It gets nothing of the user's own settings. */
+export async function recordWithAirflow(
+  folder: string,
+  conditions: Conditions,
+  dagIds: readonly string[] = [],
+): Promise<Recording> {
+  const { logicalDate, environment } = conditions;
+  const python = await airflowPython();
+  const home = mkdtempSync(join(tmpdir(), 'leeward-airflow-'));
+  const [results, output] = [join(home, 'results'), join(home, 'recorded.json')];
+  mkdirSync(results);
+  const env = {
+    ...OFFLINE,
+    ...environment,
+    PATH: `${dirname(python)}:/usr/bin:/bin`,
+    HOME: home,
+    AIRFLOW_HOME: home,
+    RESULTS: results,
+    DO_NOT_TRACK: '1',
+  };
+  try {
+    const args = [join(__dirname, 'record.py'), folder, logicalDate, output, ...dagIds];
+    await promisify(execFile)(python, args, { env, cwd: home, maxBuffer: 2 ** 30 });
+    // A number that JavaScript would round has no place in a result, so tasks save it as text.
+    const { recordedWith, cases } = JSON.parse(readFileSync(output, 'utf8'));
+    return { recordedWith, logicalDate, environment, cases };
+  } finally {
+    rmSync(home, { recursive: true, force: true });
+  }
+}
