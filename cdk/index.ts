@@ -9,6 +9,7 @@ export { ComputeProfile, type ComputeProfileProps } from './container/compute-pr
 export { type AirflowLayout, Connection } from './container/connection';
 export { Container, type ContainerProps, type LocalOptions } from './container/container';
 export { TaskRole, type TaskRoleAttributes, type TaskRoleProps } from './container/task-role';
+export type { WarmOptions } from './container/warm';
 export { allOf, anyOf } from './dag/assets';
 export { Dag, type DagProps } from './dag/dag';
 export { type RouteOptions, type RunOptions, setTaskDefaults, type TaskDefaults } from './dag/defaults';

@@ -1,9 +1,10 @@
 // Usage: npm run build [-- PART...]. Parts that are up to date are skipped.
 import { execFile } from 'node:child_process';
-import { chmodSync, cpSync, existsSync, readdirSync, writeFileSync } from 'node:fs';
+import { chmodSync, cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { promisify } from 'node:util';
 import { type BuildOptions, build } from 'esbuild';
+import { AGENT_FILES, type AgentPackage } from '../lib/spec/deploy/agent-volume';
 import { buildPart, DIST, type Part, ROOT } from './build-part';
 
 const PEERS = ['aws-cdk-lib', 'constructs', 'zod'];
@@ -138,11 +139,30 @@ const PARTS: Record<string, Part> = {
     make: (out) => tool('vite', ['build', '--config', 'console/vite.config.ts', '--outDir', out, '--emptyOutDir']),
   },
 
+  agent: {
+    inputs: ['lib', 'python'],
+    folder: 'agent',
+    async make(out) {
+      const bundle = async (entry: string) =>
+        (await build({ ...NODE, entryPoints: [entry], minify: true, write: false })).outputFiles[0]?.text ?? '';
+      const python = readdirSync(join(ROOT, 'python'), { recursive: true, encoding: 'utf8' })
+        .filter((path) => path.endsWith('.py'))
+        .sort()
+        .map((path) => [`${AGENT_FILES.python}/${path}`, readFileSync(join(ROOT, 'python', path), 'utf8')]);
+      const files: AgentPackage = {
+        [AGENT_FILES.agent]: await bundle('lib/agent/aws/main.ts'),
+        ...Object.fromEntries(python),
+      };
+      writeFileSync(join(out, 'package.txt'), JSON.stringify(files));
+      writeFileSync(join(out, 'installer.js'), await bundle('lib/agent/install/main.ts'));
+    },
+  },
+
   lambdas: {
-    inputs: ['lambdas', 'lib', 'console'],
+    inputs: ['lambdas', 'lib', 'console', 'python'],
     folder: 'lambdas',
     async make(out) {
-      await ensure('console');
+      await Promise.all([ensure('console'), ensure('agent')]);
       const handlers = readdirSync(join(ROOT, 'lambdas')).filter((file) => file.endsWith('.ts'));
       await build({
         ...NODE,

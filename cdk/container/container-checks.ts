@@ -16,12 +16,14 @@ const PROPS: readonly (keyof ContainerProps)[] = [
   'memoryMiB',
   'diskGiB',
   'spot',
+  'warm',
   'stopTimeout',
   'vpc',
   'vpcSubnets',
   'assignPublicIp',
   'securityGroups',
   'fileHelperImage',
+  'agentImage',
   'local',
 ];
 
@@ -34,6 +36,8 @@ export function checkContainerProps(props: ContainerProps): void {
       "image is not a ContainerImage. Use ContainerImage.fromRegistry('name') or fromAsset('folder').",
     );
   }
+  if (props.agentImage !== undefined && typeof props.agentImage?.bind !== 'function')
+    throw new ValueError('agentImage is not a ContainerImage. Use ContainerImage.fromEcrRepository(repository, tag).');
   const { environment = {}, secrets = {}, local = {}, stopTimeout, securityGroups } = props;
   fargateSize(props);
   for (const name of [environment, secrets, local.environment ?? {}].flatMap(Object.keys)) checkVariableName(name);

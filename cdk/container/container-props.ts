@@ -4,6 +4,7 @@ import type { ContainerImage, CpuArchitecture, Secret } from 'aws-cdk-lib/aws-ec
 import type { ISecret } from 'aws-cdk-lib/aws-secretsmanager';
 import type { IOrchestrator } from '../installation/orchestrator';
 import type { Connection } from './connection';
+import type { WarmOptions } from './warm';
 
 export interface ContainerProps {
   readonly orchestrator: IOrchestrator;
@@ -65,6 +66,13 @@ export interface ContainerProps {
   readonly spot?: boolean;
 
   /**
+   * On AWS, runs a run's steps one after another in containers that are already up, and starts those ahead of need.
+   * Commands run as with `docker exec`: after `entryPoint`, and without the image's own ENTRYPOINT or CMD.
+   * @default false
+   */
+  readonly warm?: boolean | WarmOptions;
+
+  /**
    * How long a stopped task has between SIGTERM and SIGKILL on AWS, from 2 to 120 seconds.
    * @default Duration.seconds(30)
    */
@@ -99,6 +107,12 @@ export interface ContainerProps {
    * @default - Amazon's AWS CLI image, from ECR Public
    */
   readonly fileHelperImage?: ContainerImage;
+
+  /**
+   * The image from which Leeward's agent takes Node, for `warm` and `python()` steps. It must be a copy of the default.
+   * @default - Node 24 on slim Debian, from ECR Public
+   */
+  readonly agentImage?: ContainerImage;
 
   /**
    * How tasks run in `leeward dev` and `leeward run`. None of it is deployed.

@@ -5,16 +5,11 @@ import { ContainerImage, type Secret } from 'aws-cdk-lib/aws-ecs';
 import { type Grant, type IGrantable, type IPrincipal, type IRole, PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import { LogGroup } from 'aws-cdk-lib/aws-logs';
 import { Construct } from 'constructs';
-import type { Size } from '../../lib/spec/dag';
+import type { Size, WarmSpec } from '../../lib/spec/dag';
+import { AGENT_VARIANT } from '../../lib/spec/deploy/agent';
+import { INSTALLER_CONTAINER } from '../../lib/spec/deploy/agent-volume';
 import type { LocalContainer } from '../../lib/spec/deploy/assembly';
-import {
-  type EcsTarget,
-  FILE_HELPER_CONTAINER,
-  LOG_PREFIX,
-  type TaskNetwork,
-  type Variant,
-  variantName,
-} from '../../lib/spec/deploy/deployment';
+import { type EcsTarget, FILE_HELPER_CONTAINER, LOG_PREFIX, type TaskNetwork } from '../../lib/spec/deploy/deployment';
 import type { ContainerBinding } from '../../lib/spec/deploy/manifest';
 import { ValueError } from '../../lib/spec/errors';
 import { outboundOnlyGroup, placeTasks, publicAddress } from '../installation/network';
@@ -22,12 +17,20 @@ import type { IOrchestrator } from '../installation/orchestrator';
 import { at } from '../synthesis/checks';
 import { refuseReferences } from '../synthesis/markers';
 import { knownVariables } from '../synthesis/placeholders';
+import { AGENT_IMAGE, agentPackageOf, grantAgent } from './agent';
 import { checkContainerProps } from './container-checks';
 import type { ContainerProps } from './container-props';
 import { type ContainerSecrets, grantSecrets } from './container-secrets';
 import { builtFor, type DockerPlatform, localImageOf, platformOf } from './images';
-import { FILE_HELPER_IMAGE, type TaskDefinitionBase, taskDefinitionIn } from './task-definition';
+import {
+  type DefinitionKind,
+  definitionName,
+  FILE_HELPER_IMAGE,
+  type TaskDefinitionBase,
+  taskDefinitionIn,
+} from './task-definition';
 import { grantSecretsNamed, TaskRole } from './task-role';
+import { warmSpecOf } from './warm';
 
 export type { ContainerProps, LocalOptions } from './container-props';
 
@@ -44,6 +47,8 @@ export class Container extends Construct implements IGrantable, IConnectable {
   /** @internal */
   readonly _spot: boolean;
   /** @internal */
+  readonly _warm: WarmSpec | undefined;
+  /** @internal */
   readonly _entryPoint: readonly string[] | undefined;
   /**
    * Those that must exist before a deploy.
@@ -54,7 +59,8 @@ export class Container extends Construct implements IGrantable, IConnectable {
   private readonly secrets: ContainerSecrets;
   private readonly platform: DockerPlatform;
   private readonly placement?: Omit<TaskNetwork, 'securityGroups'>;
-  private readonly variants = new Map<string, Variant>();
+  private readonly variants = new Map<string, DefinitionKind>();
+  private readonly agentRoles = new Set<IRole>();
   private ownConnections?: Connections;
   private madeBlueprint?: TaskDefinitionBase;
 
@@ -71,6 +77,7 @@ export class Container extends Construct implements IGrantable, IConnectable {
     this.platform = at(this._where, () => platformOf(props));
     this._size = Object.fromEntries(Object.entries({ cpu, memoryMiB, diskGiB }).filter(([, n]) => n !== undefined));
     this._spot = props.spot ?? false;
+    this._warm = at(this._where, () => warmSpecOf(props.warm));
     this._entryPoint = entryPoint;
 
     this.taskRole = new TaskRole(this, 'TaskRole', { orchestrator });
@@ -120,9 +127,16 @@ export class Container extends Construct implements IGrantable, IConnectable {
    * Notes that a task of the stack being compiled needs this kind of task definition.
    * @internal
    */
-  _use({ shell, files, hasOutput }: Variant): void {
-    const variant = { shell, files, hasOutput };
-    this.variants.set(variantName(variant), variant);
+  _use(kind: DefinitionKind): void {
+    this.variants.set(definitionName(kind), kind);
+  }
+
+  /**
+   * Notes that a task of the stack being compiled runs under the agent, with a role of its own.
+   * @internal
+   */
+  _runAgentAs(role: IRole): void {
+    this.agentRoles.add(role);
   }
 
   /**
@@ -139,14 +153,22 @@ export class Container extends Construct implements IGrantable, IConnectable {
     const definitions = [...this.variants]
       .sort(([a], [b]) => (a < b ? -1 : 1))
       .map(([name, variant]) => [name, taskDefinitionIn(owner, this.definitionBase, variant)] as const);
+    const hasAgent = this.variants.has(AGENT_VARIANT);
+    for (const role of hasAgent ? [this.taskRole, ...this.agentRoles] : [])
+      grantAgent(role, this.orchestrator, agentPackageOf(owner).bucket);
     this.variants.clear();
+    this.agentRoles.clear();
+    const helpers = definitions.map(
+      ([, made]) => made.findContainer(FILE_HELPER_CONTAINER) ?? made.findContainer(INSTALLER_CONTAINER),
+    );
     return {
       image: definitions[0]?.[1].defaultContainer?.imageName ?? this.node.path,
-      helperImage: definitions.map(([, made]) => made.findContainer(FILE_HELPER_CONTAINER)?.imageName).find(Boolean),
+      helperImage: helpers.find(Boolean)?.imageName,
       target: {
         taskDefinitions: Object.fromEntries(definitions.map(([name, made]) => [name, made.taskDefinitionArn])),
         logGroup: this.definitionBase.logGroup.logGroupName,
         logPrefix: LOG_PREFIX,
+        ...(hasAgent && { taskRole: this.taskRole.roleArn }),
         ...this.placement,
         ...publicAddress(this.props.assignPublicIp),
         securityGroups: this.ownConnections?.securityGroups.map((group) => group.securityGroupId),
@@ -185,6 +207,7 @@ export class Container extends Construct implements IGrantable, IConnectable {
   private get definitionBase(): TaskDefinitionBase {
     const { props, orchestrator } = this;
     let helper: ReturnType<TaskDefinitionBase['fileHelper']> | undefined;
+    let agent: ReturnType<TaskDefinitionBase['agent']> | undefined;
     this.madeBlueprint ??= {
       installationName: orchestrator.installationName,
       image: builtFor(this, 'Image', props.image, this.platform),
@@ -197,6 +220,7 @@ export class Container extends Construct implements IGrantable, IConnectable {
       executionRole: this.executionRole,
       logGroup: LogGroup.fromLogGroupName(this, 'Logs', orchestrator._sharedValue(this, 'task-logs')),
       fileHelper: () => (helper ??= this.fileHelper()),
+      agent: () => (agent ??= this.agent()),
     };
     return this.madeBlueprint;
   }
@@ -206,6 +230,12 @@ export class Container extends Construct implements IGrantable, IConnectable {
     const bucketName = this.orchestrator._sharedValue(this, 'bucket');
     const image = this.props.fileHelperImage ?? ContainerImage.fromRegistry(FILE_HELPER_IMAGE);
     return { image: builtFor(this, 'FileHelperImage', image, this.platform), bucketName };
+  }
+
+  private agent(): ReturnType<TaskDefinitionBase['agent']> {
+    const image = this.props.agentImage ?? ContainerImage.fromRegistry(AGENT_IMAGE);
+    const bucketName = this.orchestrator._sharedValue(this, 'bucket');
+    return { image: builtFor(this, 'AgentImage', image, this.platform), bucketName };
   }
 
   private place(): Omit<TaskNetwork, 'securityGroups'> {

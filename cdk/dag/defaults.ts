@@ -81,6 +81,11 @@ export interface RunOptions {
    */
   readonly spot?: boolean;
   /**
+   * Whether it runs in one of its run's warm containers. With false, it gets a container of its own when it is ready.
+   * @default - the container's
+   */
+  readonly warm?: boolean;
+  /**
    * A size, capacity and network. Options set beside it, or nearer the task, win over it.
    * @default - none
    */
@@ -118,6 +123,7 @@ export const RUN_OPTIONS = [
   'maxMemoryMiB',
   'diskGiB',
   'spot',
+  'warm',
   'compute',
   'routes',
 ] as const satisfies readonly (keyof RunOptions)[];

@@ -3,6 +3,7 @@ import type { IRole } from 'aws-cdk-lib/aws-iam';
 import type { Construct } from 'constructs';
 import type * as z from 'zod';
 import type { ContainerTaskSpec, JsonSchema, RetryPolicy, SensorSpec } from '../../../lib/spec/dag';
+import { AGENT_VARIANT } from '../../../lib/spec/deploy/agent';
 import { ValueError } from '../../../lib/spec/errors';
 import { NOT_READY_EXIT_CODE, SKIP_EXIT_CODE } from '../../../lib/spec/limits';
 import { DAY, MINUTE, SECOND } from '../../../lib/spec/time';
@@ -27,7 +28,7 @@ import { shellScript } from '../shell/script';
 import { SHELL_ARGUMENT, ShellCommand } from '../shell/sh';
 import { type Argument, checkNotScript } from '../values/arguments';
 import { orLocally } from '../values/functions';
-import { containerIn, placementOf, routesOf } from './placement';
+import { containerIn, placementOf, routesOf, warmOf } from './placement';
 import { type Compiler, type OwnSpec, Task, type TaskOptions, type ValueUse } from './task';
 
 export interface SensorOptions {
@@ -106,7 +107,15 @@ export class ContainerTask<Output = never> extends Task<Output, ContainerTaskPro
     const values = [...command, ...Object.values(environment)].concat(python?.arguments ?? []);
     const parts = values.flatMap((value) => [...partsOf(value)]);
     const calls = (fn: FunctionName): boolean => parts.some((part) => part.op === 'call' && part.fn === fn);
-    const variant = { shell, files: calls('file') || calls('secretFile'), hasOutput: this._hasOutput() };
+    const hasAgent = isPython || warmOf(options) !== undefined;
+    if (hasAgent && !isPython && command.length === 0 && !container._entryPoint) {
+      throw new ValueError(
+        "it has no command, and a warm container cannot see the image's own. Give it one, or set warm: false on it.",
+      );
+    }
+    const files = calls('file') || calls('secretFile');
+    const variant = hasAgent ? AGENT_VARIANT : { shell, files, hasOutput: this._hasOutput() };
+    const needs = hasAgent ? 'agent' : calls('file') ? 'files' : undefined;
     const placement = placementOf(options, variant, compiler);
     return {
       type: 'container',
@@ -116,7 +125,7 @@ export class ContainerTask<Output = never> extends Task<Output, ContainerTaskPro
       command,
       python,
       environment,
-      taskRole: optional(options.taskRole, (role) => roleOf(this, role, container, calls('file'), compiler)),
+      taskRole: optional(options.taskRole, (role) => roleOf(this, role, container, needs, compiler)),
       output: optional(this._options.output, (schema) => outputSchema('output', schema)) ?? (python && {}),
       retry: retryOf(options, placement.size.memoryMiB),
       timeoutMs: optional(options.timeout, (timeout) => milliseconds('timeout', timeout)),
@@ -210,11 +219,12 @@ function roleOf(
   task: Construct,
   role: IRole,
   container: Container,
-  readsFiles: boolean,
+  needs: 'agent' | 'files' | undefined,
   compiler: Compiler,
 ): Expression {
   checkTaskRole(role, container.orchestrator);
-  if (readsFiles) container._grantFiles(role);
+  if (needs === 'files') container._grantFiles(role);
+  if (needs === 'agent') container._runAgentAs(role);
   // A DAG may start as soon as it is registered, so the role's grants must exist by then.
   Registration.of(task, container.orchestrator).node.addDependency(role);
   return compiler.expression(orLocally(role.roleArn, ''));

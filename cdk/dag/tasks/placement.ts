@@ -1,10 +1,11 @@
-import { type Placement, type Route, RUN_TYPES } from '../../../lib/spec/dag';
-import type { Variant } from '../../../lib/spec/deploy/deployment';
+import { type Placement, type Route, RUN_TYPES, type WarmSpec } from '../../../lib/spec/dag';
+import { DEFAULT_WARM } from '../../../lib/spec/deploy/agent';
 import { fargateSize } from '../../../lib/spec/deploy/fargate';
 import { ValueError } from '../../../lib/spec/errors';
 import { LIMITS } from '../../../lib/spec/limits';
 import { bindingKey, ComputeProfile } from '../../container/compute-profile';
 import { Container } from '../../container/container';
+import type { DefinitionKind } from '../../container/task-definition';
 import {
   checkId,
   flag,
@@ -26,8 +27,13 @@ export function containerIn({ container }: RunOptions): Container {
   return container;
 }
 
+export function warmOf(options: RunOptions): WarmSpec | undefined {
+  const { _warm } = containerIn(options);
+  return flag('warm', options.warm ?? _warm !== undefined) ? (_warm ?? DEFAULT_WARM) : undefined;
+}
+
 /** Where a container task runs, and in what order. */
-export function placementOf(options: RunOptions, variant: Variant, compiler: Compiler): Placement {
+export function placementOf(options: RunOptions, variant: DefinitionKind, compiler: Compiler): Placement {
   const container = containerIn(options);
   const { compute, cpu, memoryMiB, diskGiB } = options;
   if (compute !== undefined && !(compute instanceof ComputeProfile))
@@ -41,6 +47,7 @@ export function placementOf(options: RunOptions, variant: Variant, compiler: Com
       diskGiB: diskGiB ?? container._size.diskGiB,
     }),
     spot: flag('spot', options.spot ?? container._spot),
+    warm: warmOf(options),
     ...orderOf(options),
   };
 }
@@ -63,7 +70,7 @@ export function orderOf({ pool, poolSlots, priority = 0 }: RunOptions): Pick<Pla
   };
 }
 
-export function routesOf(options: RunOptions, variant: Variant, compiler: Compiler): Route[] | undefined {
+export function routesOf(options: RunOptions, variant: DefinitionKind, compiler: Compiler): Route[] | undefined {
   if (options.routes === undefined) return undefined;
   return listOf('routes', options.routes, 10).map((route) => {
     knownOnly(route, ['olderThan', 'runTypes', 'pool', 'poolSlots', 'priority', 'compute', 'spot']);

@@ -1,13 +1,13 @@
 import type { Duration } from 'aws-cdk-lib';
 import { Construct, type IConstruct } from 'constructs';
 import type { DagSpec, TaskSpec, TriggerRule } from '../../../lib/spec/dag';
-import type { Variant } from '../../../lib/spec/deploy/deployment';
 import { DefinitionError } from '../../../lib/spec/errors';
 import { LIMITS } from '../../../lib/spec/limits';
 import type { Expression } from '../../../lib/spec/values/expression';
 import type { JsonObject } from '../../../lib/spec/values/json';
 import type { ComputeProfile } from '../../container/compute-profile';
 import type { Container } from '../../container/container';
+import type { DefinitionKind } from '../../container/task-definition';
 import type { FunctionCode, TaskFunction } from '../../function/task-function';
 import { at, checkId, knownOnly } from '../../synthesis/checks';
 import type { Read } from '../conditions/reads';
@@ -94,7 +94,7 @@ export interface Mapping {
 export interface Use {
   readonly container: Container;
   readonly profile?: ComputeProfile;
-  readonly variant: Variant;
+  readonly variant: DefinitionKind;
 }
 
 /** The containers and functions that a DAG's tasks use. */

@@ -4,6 +4,8 @@ export type Variables = Readonly<Record<string, string | undefined>>;
 
 /** Where ECS serves a task's credentials. */
 const CREDENTIALS_HOST = 'http://169.254.170.2';
+/** Replaces every service's address, for tests. AWS_ENDPOINT_URL would be meant for the steps. */
+const ENDPOINT_VARIABLE = 'LEEWARD_AGENT_ENDPOINT';
 const RENEW_EARLY_MS = 5 * 60_000;
 const TIMEOUT_MS = 10_000;
 
@@ -15,13 +17,12 @@ interface Credentials {
 }
 
 export interface AwsRequest {
-  readonly method?: 'GET' | 'POST' | 'PUT';
-  /** A path on the service's regional endpoint, or a whole URL. */
+  readonly method?: 'GET' | 'POST';
+  /** On the service's regional endpoint. */
   readonly path?: string;
   readonly headers?: Readonly<Record<string, string>>;
   readonly body?: string;
   readonly timeoutMs?: number;
-  readonly signal?: AbortSignal;
 }
 
 /** A service's answer that was not a success. */
@@ -53,22 +54,26 @@ export class AwsCalls {
     private readonly variables: Variables,
   ) {}
 
-  /** Gives the reply's body. */
-  async send(service: string, request: AwsRequest): Promise<string> {
-    const { method = 'POST', path = '/', headers, body, timeoutMs = TIMEOUT_MS, signal } = request;
+  async sign(service: string, { method = 'POST', path = '/', headers, body }: AwsRequest) {
     const { region, urlSuffix } = this.place;
-    const url = new URL(path, this.variables.LEEWARD_AWS_ENDPOINT ?? `https://${service}.${region}.${urlSuffix}`).href;
+    const url = new URL(path, this.variables[ENDPOINT_VARIABLE] ?? `https://${service}.${region}.${urlSuffix}`).href;
     const { AccessKeyId: accessKeyId, SecretAccessKey: secretAccessKey, Token: sessionToken } = await this.current();
     const keys = { accessKeyId, secretAccessKey, sessionToken, cache: this.signingKeys };
     const signed = await new AwsV4Signer({ method, url, headers, body, service, region, ...keys }).sign();
-    return textAt(url, timeoutMs, { method, headers: signed.headers, body, signal });
+    return { url, method, headers: signed.headers, body };
+  }
+
+  /** Gives the reply's body. */
+  async send(service: string, request: AwsRequest): Promise<string> {
+    const { url, ...signed } = await this.sign(service, request);
+    return textAt(url, request.timeoutMs ?? TIMEOUT_MS, signed);
   }
 
   /** One operation of a service that speaks AWS's JSON protocol. */
-  async json<Reply>(service: string, target: string, input: object, options: AwsRequest = {}): Promise<Reply> {
-    const headers = { 'content-type': `application/x-amz-json-${service === 'sqs' ? '1.0' : '1.1'}` };
-    const request = { ...options, headers: { ...headers, 'x-amz-target': target }, body: JSON.stringify(input) };
-    return JSON.parse((await this.send(service, request)) || '{}');
+  async json<Reply>(service: string, target: string, input: object, timeoutMs?: number): Promise<Reply> {
+    const version = service === 'dynamodb' ? '1.0' : '1.1';
+    const headers = { 'content-type': `application/x-amz-json-${version}`, 'x-amz-target': target };
+    return JSON.parse((await this.send(service, { headers, body: JSON.stringify(input), timeoutMs })) || '{}');
   }
 
   getObject(bucket: string, key: string, timeoutMs = 60_000): Promise<string> {
@@ -87,22 +92,16 @@ export class AwsCalls {
   }
 }
 
-export async function textAt(url: string, timeoutMs: number, init: RequestInit = {}): Promise<string> {
-  const limit = new AbortController();
-  const abort = () => limit.abort(new Error(`no answer in ${timeoutMs / 1000} s`));
-  const timer = setTimeout(abort, timeoutMs);
-  if (init.signal?.aborted) abort();
-  init.signal?.addEventListener('abort', abort);
-  let [response, text]: [Response?, string?] = [];
+async function textAt(url: string, timeoutMs: number, init: RequestInit = {}): Promise<string> {
+  let response: Response;
+  let text: string;
   try {
-    response = await fetch(url, { ...init, signal: limit.signal });
-    text = await response.text();
+    response = await fetch(url, { ...init, signal: AbortSignal.timeout(timeoutMs) });
+    // `response.text()` would drop a byte order mark, which a file must keep.
+    text = Buffer.from(await response.arrayBuffer()).toString();
   } catch (error) {
     const { message, cause } = error as Error & { cause?: NodeJS.ErrnoException };
-    throw new Error(`${new URL(url).host} could not be reached (${cause?.code ?? cause?.message ?? message})`);
-  } finally {
-    clearTimeout(timer);
-    init.signal?.removeEventListener('abort', abort);
+    throw new Error(`${new URL(url).host} could not be reached (${cause?.code ?? cause?.message ?? message}).`);
   }
   if (response.ok) return text;
   const code = response.headers.get('x-amzn-errortype') ?? /(?:"__type":\s*"|<Code>)([^"<]+)/.exec(text)?.[1] ?? '';

@@ -1,7 +1,7 @@
 import { LIMITS } from '../../spec/limits';
 
 /** Stands for whatever was printed before the marker on its line. */
-const EARLIER_TEXT = '… ';
+export const EARLIER_TEXT = '… ';
 
 /**
  * Picks out of one stream the lines that hold the marker, however long they are and in bounded memory. Each is cut a

@@ -55,24 +55,23 @@ export async function stopMarked(marks: string[], leaders: ProcessId[], graceMs:
   }
 }
 
-/**
- * Kills every process that bears the mark, and all that those started. It spares the groups of the leaders given, and
- * whatever is older than `since`.
- */
-export async function killMarked(mark: string, since: ProcessId, spared: readonly ProcessId[]): Promise<void> {
-  const groups = new Set(spared.map(pidOf));
+/** Kills those of the `leftovers` that bear the mark, and all that they started. */
+export async function killLeftovers(mark: string): Promise<void> {
   for (;;) {
-    const candidates = startedSince(since).filter(({ group }) => !groups.has(group));
-    const tree = treeOf(new Set(candidates.filter((each) => bears(each, mark)).map(({ id }) => id)), candidates);
-    if (tree.filter(({ pid }) => signal(pid, 'SIGKILL')).length === 0) return;
+    const candidates = leftovers();
+    const marked = candidates.filter((each) => bears(each, mark)).map(({ id }) => id);
+    if (treeOf(new Set(marked), candidates).filter(({ pid }) => signal(pid, 'SIGKILL')).length === 0) return;
     await sleep(2);
   }
 }
 
-/** On Linux, the other processes that are no older than this one, which may itself have exited. */
-export function startedSince(id: ProcessId): Process[] {
-  const ticksOf = (each: ProcessId) => Number(each.slice(each.lastIndexOf('/') + 1));
-  return living().filter((each) => each.id !== id && ticksOf(each.id) >= ticksOf(id));
+/** On Linux, the processes that are no older than this one, and are in neither its group nor that of a child of it. */
+export function leftovers(): Process[] {
+  const ticksOf = (id: ProcessId) => Number(id.slice(id.lastIndexOf('/') + 1));
+  const bornAt = ticksOf(thisProcess());
+  const all = living().filter(({ id, pid }) => pid !== 1 && ticksOf(id) >= bornAt);
+  const own = new Set(all.filter(({ pid, parent }) => [pid, parent].includes(process.pid)).map(({ group }) => group));
+  return all.filter(({ group }) => !own.has(group));
 }
 
 async function stopTrees(

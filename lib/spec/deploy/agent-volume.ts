@@ -1,10 +1,10 @@
 // How the agent gets into a user's image: a first container fills a volume, from which the main one is started.
 
-export const INSTALLER_CONTAINER = 'agent';
+export const INSTALLER_CONTAINER = 'installer';
 
 /** The main container's mounts. Only the agent's own is read-only. */
-export const AGENT_MOUNT = '/leeward-agent/';
-export const SCRATCH_MOUNT = '/leeward-scratch/';
+export const AGENT_MOUNT = '/leeward-agent';
+export const SCRATCH_MOUNT = '/leeward-scratch';
 
 /** What the installer leaves in the agent's folder. */
 export const AGENT_FILES = {

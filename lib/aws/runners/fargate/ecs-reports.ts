@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import type { ContainerReport, Exit, ExitCause } from '../../../engine/launch';
 import type { Instant } from '../../../spec/dag';
+import { INSTALLER_CONTAINER } from '../../../spec/deploy/agent-volume';
 import { FILE_HELPER_CONTAINER, MAIN_CONTAINER, SECRET_REFUSED_EXIT_CODE } from '../../../spec/deploy/deployment';
 import { withAdvice } from './ecs-refusals';
 
@@ -141,6 +142,11 @@ function startFailureOf(task: EcsTask, reasons: string, detail: string): Pick<Ex
   }
   if (helper?.exitCode) {
     const advice = `The helper that fetches file values exited with ${helper.exitCode}. Check that the task's subnets reach S3, and that a taskRole may read the files.`;
+    return { cause: 'failed_to_start', detail: withAdvice(detail, advice) };
+  }
+  const installer = containerOf(task, INSTALLER_CONTAINER);
+  if (installer?.exitCode) {
+    const advice = `The installer of Leeward's agent exited with ${installer.exitCode}. Check that the task's subnets reach S3, that a taskRole has the agent's grants, and that "cdk gc" has not deleted this version's agent.`;
     return { cause: 'failed_to_start', detail: withAdvice(detail, advice) };
   }
   const match = START_FAILURES.find(([pattern]) => pattern.test(reasons));

@@ -18,6 +18,7 @@ export const ecsTarget: z.ZodType<EcsTarget> = z.object({
   taskDefinitions: z.record(z.string(), z.string()),
   logGroup: z.string(),
   logPrefix: z.string(),
+  taskRole: z.string().optional(),
   subnets: z.array(z.string()).optional(),
   securityGroups: z.array(z.string()).optional(),
   assignPublicIp: z.enum(['ENABLED', 'DISABLED']).optional(),
