@@ -154,7 +154,7 @@ const PARTS: Record<string, Part> = {
         ...Object.fromEntries(python),
       };
       writeFileSync(join(out, 'package.txt'), JSON.stringify(files));
-      writeFileSync(join(out, 'installer.js'), await bundle('lib/agent/install/main.ts'));
+      writeFileSync(join(out, 'installer.js'), await bundle('lib/agent/aws/installer.ts'));
     },
   },
 

@@ -6,7 +6,6 @@ import { AGENT_FILES, type AgentSettings, installedCommand, SETTINGS_VARIABLE } 
 import { LOG_PREFIX } from '../../spec/deploy/deployment';
 import { MINUTE } from '../../spec/time';
 import type { Json } from '../../spec/values/json';
-import { variablesIn } from '../install/starter';
 import { memoryKills } from '../out-of-memory';
 import { makePipesWith } from '../process/pipes';
 import { serve } from '../serve';
@@ -14,6 +13,7 @@ import { SecretRefused, Steps } from '../steps';
 import { AwsCalls, AwsError, persistently } from './aws-calls';
 import { Channel } from './channel';
 import { CloudLogs } from './cloud-logs';
+import { variablesIn } from './starter';
 
 /** How long a step waits for a file, a secret or an answer. */
 const PATIENCE = MINUTE;

@@ -1,7 +1,7 @@
 // The whole program of the container that installs the agent. It is built into the task definition, and fetches the rest.
 import { createHash } from 'node:crypto';
 import { type InstallerSettings, SETTINGS_VARIABLE } from '../../spec/deploy/agent-volume';
-import { AwsCalls, persistently } from '../aws/aws-calls';
+import { AwsCalls, persistently } from './aws-calls';
 import { install } from './install';
 
 const PATIENCE_MS = 30_000;
