@@ -24,6 +24,7 @@ export interface Facts {
   };
   /** The value in such a blob. */
   largeOutput: { about: string; answer: { readonly value: Json } };
+  memory: { about: 'process'; answer: Memory };
   /** A variable as it is now, by its key. */
   variable: { about: string; answer: { readonly value: Json } | undefined };
   dag: { about: string; answer: DagRecord | undefined };
@@ -49,6 +50,12 @@ export interface Facts {
   waiters: { about: PoolId | LaunchQueueId; answer: { readonly waiters: readonly Waiter[]; readonly more: boolean } };
 }
 
+/** Keeps what decisions have worked out, for as long as there is room. It may forget anything at any time. */
+export interface Memory {
+  get(key: string): unknown;
+  set(key: string, value: object, bytes: number): void;
+}
+
 export type FactName = keyof Facts;
 export type Question = { [N in FactName]: { readonly name: N; readonly about: Facts[N]['about'] } }[FactName];
 
@@ -60,6 +67,8 @@ export class MissingFacts {
   constructor(readonly questions: readonly Question[]) {}
 }
 
+const MOST_QUESTIONS = 20_000;
+
 /** Maps over a list, and asks for all that is missing at once rather than an item at a time. */
 export function gather<T, U>(items: readonly T[], read: (item: T) => U): U[] {
   const results: U[] = [];
@@ -70,6 +79,8 @@ export function gather<T, U>(items: readonly T[], read: (item: T) => U): U[] {
     } catch (thrown) {
       if (!(thrown instanceof MissingFacts)) throw thrown;
       for (const question of thrown.questions) questions.push(question);
+      // Items that each lack the same thousands of facts would otherwise ask for millions.
+      if (questions.length > MOST_QUESTIONS) break;
     }
   }
   if (questions.length > 0) throw new MissingFacts(questions);

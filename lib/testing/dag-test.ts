@@ -4,6 +4,7 @@ import type { Task } from '../../cdk/dag/tasks/task';
 import { readAll } from '../client/pages';
 import { isWork } from '../engine/kinds/table';
 import type { LaunchRequest } from '../engine/launch';
+import { graphOf } from '../engine/run/graph';
 import { splitInstanceId } from '../engine/run/instance';
 import type { Pause } from '../runtime/commands/pauses';
 import type { Trigger } from '../runtime/commands/triggers';
@@ -108,8 +109,8 @@ export class DagTest {
   /** Sets what a task does. A stub for an instance, such as `report[2]`, overrides the one for its task. */
   stub(task: string | Task, stubbing: Stubbing): this {
     const id = typeof task === 'string' ? task : task.id;
-    const known = this.specs.flatMap(({ tasks }) => tasks.filter(isWork).map((work) => work.id));
-    if (!known.includes(splitInstanceId(id).task)) {
+    if (!this.specs.some((spec) => workIn(spec, splitInstanceId(id).task))) {
+      const known = this.specs.flatMap(({ tasks }) => tasks.filter(isWork).map((work) => work.id));
       const choices = known.slice(0, 30).join(', ');
       throw new Error(`There is no container or function task "${id}" to stub. Choose from: ${choices}.`);
     }
@@ -220,8 +221,10 @@ export class DagTest {
   }
 
   private specOf({ dagId, task }: Launch): WorkSpec | undefined {
-    const tasks = this.specs.find(({ id }) => id === dagId)?.tasks;
-    return tasks?.filter(isWork).find(({ id }) => id === task);
+    return workIn(
+      this.specs.find(({ id }) => id === dagId),
+      task,
+    );
   }
 
   private outputFor(launch: Launch): Json {
@@ -233,4 +236,9 @@ export class DagTest {
     if (spec?.type === 'container' && spec.sensor) return spec.sensor.notReadyExitCodes[0];
     throw new Error(`Task "${launch.task}" is no sensor, so it cannot be not ready. Stub it with { exitCode: 1 }.`);
   }
+}
+
+function workIn(spec: DagSpec | undefined, id: string): WorkSpec | undefined {
+  const task = spec && graphOf(spec).byId.get(id)?.spec;
+  return task && isWork(task) ? task : undefined;
 }

@@ -5,7 +5,10 @@ import type { Instant } from '../spec/dag';
 export class MemoryStore implements Store {
   private readonly partitions = new Map<string, Ordered<Item>>();
   private readonly lists = new Map<string, Ordered<{ order: string; summary: string }>>();
-  private readonly waking = new Set<Item>();
+  /** By the time of their wake-ups, and then in the order in which they were written. */
+  private readonly waking: { readonly wakeAt: Instant; readonly write: number; readonly key: Key }[] = [];
+  private readonly writeOf = new WeakMap<Item, number>();
+  private writes = 0;
 
   async get(key: Key): Promise<Item | undefined> {
     return this.read(key);
@@ -41,15 +44,12 @@ export class MemoryStore implements Store {
   }
 
   async *due(until: Instant): AsyncIterable<Key & { wakeAt: Instant }> {
-    const due = [...this.waking].map(({ partition, sort, wakeAt = Infinity }) => ({ partition, sort, wakeAt }));
-    yield* due.filter(({ wakeAt }) => wakeAt <= until).sort((a, b) => a.wakeAt - b.wakeAt);
+    yield* this.waking.slice(0, this.wakePosition(until, Infinity)).map(({ key, wakeAt }) => ({ ...key, wakeAt }));
   }
 
   /** The earliest time at which any item is due to be woken. */
   nextWake(): Instant {
-    let next = Infinity;
-    for (const { wakeAt = Infinity } of this.waking) next = Math.min(next, wakeAt);
-    return next;
+    return this.waking[0]?.wakeAt ?? Infinity;
   }
 
   /** Every item, for checks that look at the whole table. */
@@ -61,10 +61,19 @@ export class MemoryStore implements Store {
     return this.partitions.get(partition)?.get(sort);
   }
 
+  private wakePosition(wakeAt: Instant, write: number): number {
+    return countWhile(this.waking, (one) => one.wakeAt < wakeAt || (one.wakeAt === wakeAt && one.write < write));
+  }
+
   private replace(key: Key, item: Item | undefined): void {
     const old = this.read(key);
-    if (old) this.waking.delete(old);
-    if (item?.wakeAt !== undefined) this.waking.add(item);
+    if (old?.wakeAt !== undefined) this.waking.splice(this.wakePosition(old.wakeAt, this.writeOf.get(old) ?? 0), 1);
+    if (item?.wakeAt !== undefined) {
+      const { wakeAt, partition, sort } = item;
+      const write = this.writes++;
+      this.writeOf.set(item, write);
+      this.waking.splice(this.wakePosition(wakeAt, write), 0, { wakeAt, write, key: { partition, sort } });
+    }
     for (const index of INDEXES) {
       const [was, is] = [old?.[index], item?.[index]];
       if (was && (was.list !== is?.list || was.order !== is.order))
@@ -107,14 +116,19 @@ export class Ordered<T> {
   }
 
   private firstFrom(key: string): number {
-    let [low, high] = [0, this.keys.length];
-    while (low < high) {
-      const middle = (low + high) >>> 1;
-      if (isBefore(this.keys[middle] ?? '', key)) low = middle + 1;
-      else high = middle;
-    }
-    return low;
+    return countWhile(this.keys, (other) => isBefore(other, key));
   }
+}
+
+/** How many of a sorted list pass a test that holds only for its start. */
+function countWhile<T>(sorted: readonly T[], passes: (value: T) => boolean): number {
+  let [low, high] = [0, sorted.length];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (passes(sorted[middle] as T)) low = middle + 1;
+    else high = middle;
+  }
+  return low;
 }
 
 function isBefore(a: string, b: string): boolean {

@@ -1,12 +1,14 @@
 import { ValueError } from '../../spec/errors';
 import { LIMITS } from '../../spec/limits';
 import type { Context } from '../decision';
+import { gather } from '../facts';
 import { kindOf } from '../kinds/table';
 import { type FinalState, isFailure, isFinal } from '../states';
 import { Absent, sentenceOf } from '../values/evaluate';
 import { checkDependencies, checkOuterSetups, pastBlocker, type RuleResult } from './dependencies';
+import { awaitedBy, waitingFor } from './distant';
 import { type Instance, isComposite, isItem, isMap, parentOf, seenFrom } from './instance';
-import { carriedOver, type InstanceStates, type InstanceStatus, isSettled } from './instance-states';
+import { carriedOver, type InstanceStates, type InstanceStatus, isSettled, storedChoice } from './instance-states';
 import { renewResources } from './repair';
 import { listOf, type OpenRun, scopeOf } from './run-scope';
 import { isTeardown, tearsDown } from './teardowns';
@@ -40,7 +42,7 @@ export class Advance {
       this.resumeCleared(instance);
     const parent = parentOf(instance);
     if (parent) this.toVisit.push(parent);
-    for (const node of instance.node.dependants) {
+    for (const node of waitingFor(instance, this.states)) {
       const next = seenFrom(instance, node);
       // What is inside a map or group waits for its setups too.
       this.consider(instance.node.spec.role === 'setup' ? this.states.walk([next]) : [next]);
@@ -48,7 +50,8 @@ export class Advance {
   }
 
   finish(): void {
-    for (const instance of this.toVisit) this.visit(instance);
+    // Visits add to the list. All that they lack is asked for together, since each request starts the decision again.
+    gather(this.toVisit, (instance) => this.visit(instance));
     this.toVisit.length = 0;
   }
 
@@ -62,7 +65,7 @@ export class Advance {
   /** Work that was cleared while this teardown ran has been waiting for it to end. */
   private resumeCleared(teardown: Instance): void {
     if (this.states.get(teardown).by === 'rule') return;
-    for (const node of teardown.node.awaits) {
+    for (const node of awaitedBy(teardown.node)) {
       const work = seenFrom(teardown, node);
       if (isFinal(this.states.get(work).state)) continue;
       this.consider([...(renewResources(this.states, work) ?? []), ...this.states.walk([work])]);
@@ -115,7 +118,7 @@ export class Advance {
         this.consider([...this.states.inside(instance), instance]);
       } else if (kind.mode === 'instant') {
         const context = { run: this.run.record, scope: scopeOf(this.run, instance), now: this.context.now };
-        this.conclude(instance, { state: 'success', chose: kind.choose(spec, context) });
+        this.conclude(instance, { state: 'success', chose: storedChoice(instance.node, kind.choose(spec, context)) });
       } else {
         const deferrable = kind.mode === 'wait' || undefined;
         this.states.set(instance, {
@@ -153,8 +156,8 @@ export class Advance {
     }
     if (items > LIMITS.mapItems)
       throw new ValueError(`Its list has ${items} items, and the limit is ${LIMITS.mapItems}. Map over batches`);
-    const size = this.states.sizeWith(map, items);
-    if (size > LIMITS.instancesInRun) {
+    const size = this.states.sizeIfOver(LIMITS.instancesInRun, map, items);
+    if (size !== undefined) {
       throw new ValueError(
         `Its ${items} items would give the run ${size} task instances, and the limit is ${LIMITS.instancesInRun}. Map over batches, or split the DAG`,
       );
@@ -170,10 +173,10 @@ export class Advance {
     const room = limit === undefined ? Infinity : limit - this.states.findItems(map, busy, limit).length;
     const next = this.states.findItems(map, ({ state }) => state === 'none', room);
     const result = next.length > 0 ? this.checkResources(map) : undefined;
-    for (const item of result ? next : []) {
+    gather(result ? next : [], (item) => {
       if (result === 'run') this.begin(item);
       else if (result) this.endWithoutRunning(item, result, 'rule');
-    }
+    });
     // Setting a resource up again can clear the map itself.
     if (this.states.get(map).state !== 'running') return;
     const statuses = this.states.distinctItems(map);

@@ -1,5 +1,5 @@
 import type { DagSpec, Instant } from '../../spec/dag';
-import { describeDuration, earliest, iso } from '../../spec/time';
+import { describeDuration, iso } from '../../spec/time';
 import type { Effect } from '../decision';
 import type { RunRecord } from './record';
 import type { OpenRun } from './run-scope';
@@ -11,20 +11,22 @@ interface Deadline {
 
 const deadlines = new WeakMap<DagSpec, readonly Deadline[]>();
 
-/** Each counts from when the run is due. */
+/** Earliest first. Each counts from when the run is due. */
 export function deadlinesOf(spec: DagSpec): readonly Deadline[] {
-  const all = deadlines.get(spec) ?? [
-    ...(spec.deadlineMs === undefined ? [] : [{ afterMs: spec.deadlineMs }]),
-    ...spec.tasks.flatMap(({ id, deadlineMs }) =>
-      deadlineMs === undefined ? [] : [{ afterMs: deadlineMs, task: id }],
-    ),
-  ];
+  const all =
+    deadlines.get(spec) ??
+    [
+      ...(spec.deadlineMs === undefined ? [] : [{ afterMs: spec.deadlineMs }]),
+      ...spec.tasks.flatMap(({ id, deadlineMs }) =>
+        deadlineMs === undefined ? [] : [{ afterMs: deadlineMs, task: id }],
+      ),
+    ].sort((a, b) => a.afterMs - b.afterMs);
   deadlines.set(spec, all);
   return all;
 }
 
 export function firstDeadlineMs(spec: DagSpec): number | undefined {
-  return earliest(...deadlinesOf(spec).map(({ afterMs }) => afterMs));
+  return deadlinesOf(spec)[0]?.afterMs;
 }
 
 export function deadlineMissed(detail: {
@@ -48,11 +50,17 @@ export function checkDeadlines({ record, states }: OpenRun, now: Instant): { rec
       ? status.state === 'success' || (status.state === 'skipped' && status.by !== 'stop')
       : record.state === 'success';
   };
-  const open = deadlinesOf(states.graph.spec).filter(
-    (deadline) => record.runAfter + deadline.afterMs >= deadlineAt && !isMet(deadline),
-  );
-  const missed = open.filter(({ afterMs }) => record.runAfter + afterMs <= now);
-  const next = earliest(...open.map(({ afterMs }) => record.runAfter + afterMs).filter((time) => time > now));
+  const missed: Deadline[] = [];
+  let next: Instant | undefined;
+  for (const deadline of deadlinesOf(states.graph.spec)) {
+    const at = record.runAfter + deadline.afterMs;
+    if (at < deadlineAt || isMet(deadline)) continue;
+    if (at > now) {
+      next = at;
+      break;
+    }
+    missed.push(deadline);
+  }
   if (missed.length === 0)
     return { record: next === deadlineAt ? record : { ...record, deadlineAt: next }, effects: [] };
   const messages = missed.slice(0, 20).map(({ task, afterMs }) => ({

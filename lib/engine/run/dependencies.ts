@@ -3,9 +3,10 @@ import { byStanding, countsForDate } from '../date-runs';
 import type { RunId } from '../launch';
 import { logicalDateOf } from '../run-id';
 import { type FinalState, isFinal, type TaskState } from '../states';
+import { awaitedBy, checkGates } from './distant';
 import { type Node, reach } from './graph';
 import { type Instance, lineage, seenFrom } from './instance';
-import { type InstanceStates, type InstanceStatus, isSettled } from './instance-states';
+import { choiceOf, type InstanceStates, type InstanceStatus, isSettled } from './instance-states';
 import { type OpenRun, openRun } from './run-scope';
 import { isTeardown, setupsOf, teardownsOf } from './teardowns';
 
@@ -57,14 +58,15 @@ function applyRule(rule: TriggerRule, seen: Seen): RuleResult | undefined {
 export function checkDependencies(instance: Instance, states: InstanceStates): RuleResult | undefined {
   const { node } = instance;
   const statusOf = (other: Node): InstanceStatus => states.get(seenFrom(instance, other));
-  const seenIn = (nodes: readonly Node[]): Seen =>
-    seenOf(nodes.flatMap((other) => statesOf(seenFrom(instance, other), states)));
+  const seenIn = (nodes: readonly Node[]): Seen => seenAmong(nodes, instance, states);
 
   // A teardown that has begun goes on through its retries, whatever has been cleared since.
   if (isTeardown(node) && statusOf(node).retrying) return 'run';
 
   if (node.conditions.some((condition) => skips(condition, statusOf(condition), node, states))) return 'skipped';
-  if (!node.conditions.every((condition) => isSettled(statusOf(condition)))) return undefined;
+  const gates = checkGates(instance, states);
+  if (gates === 'closed') return 'skipped';
+  if (!gates || !node.conditions.every((condition) => isSettled(statusOf(condition)))) return undefined;
 
   const sourceStates = node.sources.map((source) => sourceStatus(instance, source, states));
   const sources = applyRule('none_failed', seenOf(sourceStates));
@@ -82,7 +84,7 @@ export function checkDependencies(instance: Instance, states: InstanceStates): R
     if (result !== 'run') return result;
   }
 
-  if (!node.awaits.every((other) => isSettled(statusOf(other)))) return undefined;
+  if (!awaitedBy(node).every((other) => isSettled(statusOf(other)))) return undefined;
 
   if (node.spec.triggerRule === 'all_done_setup_success') {
     const ownSetups = setupsOf(node);
@@ -117,6 +119,17 @@ function statesOf(instance: Instance, states: InstanceStates): InstanceStatus[] 
   return isFinal(status.state) ? states.distinctItems(instance) : [status, ...states.distinctItems(instance)];
 }
 
+/** A wide join is read from both ends, and only until it has shown every state that the run has. */
+function seenAmong(nodes: readonly Node[], from: Instance, states: InstanceStates): Seen {
+  const possible = nodes.length > 2 ? seenOf(states.present()) : undefined;
+  let seen = 0;
+  for (let step = 0; step < nodes.length && seen !== possible; step++) {
+    const node = nodes.at(step % 2 === 0 ? step / 2 : -(step + 1) / 2);
+    if (node) seen |= seenOf(statesOf(seenFrom(from, node), states));
+  }
+  return seen;
+}
+
 function seenOf(states: readonly InstanceStatus[]): Seen {
   return states.reduce(
     (seen, { state, inFlight, by }) =>
@@ -125,16 +138,18 @@ function seenOf(states: readonly InstanceStatus[]): Seen {
   );
 }
 
-const followed = new WeakMap<readonly string[], WeakMap<Node, ReadonlySet<Node>>>();
+const followed = new WeakMap<object, WeakMap<Node, ReadonlySet<Node>>>();
 
 /** Whether a branch or gate skips a task. A branch follows what it chose, and any child that descends from that. */
-function skips(condition: Node, { state, chose, by }: InstanceStatus, node: Node, states: InstanceStates): boolean {
+function skips(condition: Node, status: InstanceStatus, node: Node, states: InstanceStates): boolean {
+  const { state, chose, by } = status;
   if (state !== 'success' || !chose || (by === 'mark' && isTeardown(node))) return false;
   const byCondition = followed.get(chose) ?? new WeakMap<Node, ReadonlySet<Node>>();
   let spared = byCondition.get(condition);
   if (!spared) {
-    const chosen = chose.flatMap((id) => states.graph.byId.get(id) ?? []);
-    spared = new Set([...chosen, ...reach(chosen, 'downstream')]);
+    const chosen = (choiceOf(condition, status) ?? []).flatMap((id) => states.graph.byId.get(id) ?? []);
+    const lastChild = condition.downstream.at(-1)?.order ?? 0;
+    spared = new Set([...chosen, ...reach(chosen, 'downstream', ({ order }) => order < lastChild)]);
     followed.set(chose, byCondition.set(condition, spared));
   }
   return !spared.has(node);
@@ -154,10 +169,11 @@ export interface PastBlocker {
  * and for all that they wait for, so that no resource stands idle meanwhile.
  */
 export function pastBlocker(run: OpenRun, { node }: Instance): PastBlocker | undefined {
+  if (!run.states.graph.dependsOnPast) return undefined;
   if (run.record.immediate || run.record.stopping || node.depth > 0) return undefined;
   if (isTeardown(node) && setupsOf(node).length > 0) return undefined;
   const teardowns = node.spec.role === 'setup' ? teardownsOf(node) : [];
-  const later = teardowns.flatMap((teardown) => [...teardown.awaits, teardown]).flatMap(withMembers);
+  const later = teardowns.flatMap((teardown) => [...awaitedBy(teardown), teardown]).flatMap(withMembers);
   const isToRun = (other: Node): boolean => {
     const { state, by } = run.states.get({ node: other, indices: [] });
     return state === 'none' && !by;

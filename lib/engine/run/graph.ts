@@ -20,12 +20,18 @@ export interface Node {
   readonly otherUpstream: readonly Node[];
   /** The upstreams that it maps over with no default. */
   readonly sources: readonly Node[];
-  /** The branches and gates that could skip it. */
+  /** The branches and gates that could skip it as one of their children. */
   readonly conditions: Node[];
+  /** It is a gate that could skip everything downstream of it. */
+  readonly skipsDescendants: boolean;
+  /** The last such gate on each path to it. */
+  readonly nearestGates: readonly Node[];
   readonly setups: Node[];
-  /** What must have finished before it starts, whatever its trigger rule. */
-  readonly awaits: Node[];
-  /** Every task that must be checked again when this one ends. */
+  /** The upstreams whose outputs it reads, which must have finished whatever its trigger rule. */
+  readonly uses: readonly Node[];
+  /** There is a teardown somewhere downstream of it. */
+  precedesTeardown: boolean;
+  /** The tasks directly after it, and those that it is a setup for. */
   readonly dependants: Set<Node>;
 }
 
@@ -39,7 +45,11 @@ export interface Graph {
   /** The same tasks in the order in which they start, if they have priorities. */
   readonly byPriority: readonly Node[] | undefined;
   readonly hasSetups: boolean;
+  readonly dependsOnPast: boolean;
 }
+
+const NONE: readonly Node[] = [];
+const isTeardown = ({ spec }: Node): boolean => spec.role === 'teardown';
 
 const graphs = new WeakMap<DagSpec, Graph>();
 
@@ -49,10 +59,20 @@ export function graphOf(spec: DagSpec): Graph {
   return graph;
 }
 
-export function reach(starts: Iterable<Node>, direction: 'upstream' | 'downstream'): Set<Node> {
+/** The tasks in one direction from some others, nearest first. It goes on only from those that it `passes`. */
+export function reach(
+  starts: Iterable<Node>,
+  direction: 'upstream' | 'downstream',
+  passes: (node: Node) => boolean = () => true,
+): Set<Node> {
   const found = new Set([...starts].flatMap((node) => node[direction]));
-  for (const node of found) for (const next of node[direction]) found.add(next);
+  for (const node of found) if (passes(node)) for (const next of node[direction]) found.add(next);
   return found;
+}
+
+/** A task always comes after its upstreams in order, so the search ends there. */
+export function isUpstreamOf(node: Node, later: Node): boolean {
+  return reach([node], 'downstream', ({ order }) => order < later.order).has(later);
 }
 
 export function priorityOf({ spec }: Node): number {
@@ -81,8 +101,11 @@ function build(spec: DagSpec): Graph {
       otherUpstream: upstream.filter((other) => !inRanges(other)),
       sources: task.map ? find(requiredOutputs(task.map.over)).filter((source) => source.group === group) : [],
       conditions: [],
+      skipsDescendants: skipsOf(task)?.reach === 'descendants',
+      nearestGates: nearestGates(upstream),
       setups: [],
-      awaits: find(task.uses),
+      uses: find(task.uses),
+      precedesTeardown: false,
       dependants: new Set(),
     };
     byId.set(task.id, node);
@@ -95,6 +118,7 @@ function build(spec: DagSpec): Graph {
   }
   const nodes = [...byId.values()];
   for (const node of nodes) relate(node);
+  for (const node of reach(nodes.filter(isTeardown), 'upstream')) node.precedesTeardown = true;
   return {
     spec,
     byId,
@@ -104,7 +128,15 @@ function build(spec: DagSpec): Graph {
       ? outsideMaps.toSorted((a, b) => priorityOf(b) - priorityOf(a))
       : undefined,
     hasSetups: nodes.some((node) => node.spec.role === 'setup'),
+    dependsOnPast: nodes.some((node) => node.spec.dependsOnPast),
   };
+}
+
+/** Tasks that have the same ones share a list. */
+function nearestGates(upstream: readonly Node[]): readonly Node[] {
+  const lists = [...new Set(upstream.map((node) => (node.skipsDescendants ? [node] : node.nearestGates)))];
+  const [only = NONE, ...others] = lists.filter((list) => list.length > 0);
+  return others.length === 0 ? only : [...new Set(lists.flat())];
 }
 
 function rangesOf(nodes: readonly Node[]): [number, number][] {
@@ -124,33 +156,19 @@ function requiredOutputs(expression: Expression): string[] {
   return optional ? [] : expression.args.flatMap(requiredOutputs);
 }
 
-/** Records the influence that a branch, gate, setup or teardown has beyond its direct edges. */
+/** Records which tasks a branch, gate or setup has a say in. */
 function relate(node: Node): void {
-  const { spec } = node;
-  const isTeardown = (other: Node): boolean => other.spec.role === 'teardown';
-  const skips = skipsOf(spec);
-  if (skips) {
-    for (const below of skips.reach === 'children' ? node.downstream : reach([node], 'downstream')) {
-      if (isTeardown(below) && !skips.teardowns) continue;
-      below.conditions.push(node);
-      node.dependants.add(below);
-    }
-  }
-  if (spec.role === 'setup') {
+  const skips = skipsOf(node.spec);
+  if (skips?.reach === 'children')
+    for (const below of node.downstream) if (skips.teardowns || !isTeardown(below)) below.conditions.push(node);
+  if (node.spec.role === 'setup') {
     const teardowns = node.downstream.filter(isTeardown);
-    const beforeTeardown = reach(teardowns, 'upstream');
-    for (const below of reach([node], 'downstream')) {
-      if (isTeardown(below) || below.spec.triggerRule === 'always') continue;
-      if (teardowns.length > 0 && !beforeTeardown.has(below)) continue;
+    const beforeTeardown = reach(teardowns, 'upstream', ({ order }) => order > node.order);
+    const isServed = (below: Node): boolean => teardowns.length === 0 || beforeTeardown.has(below);
+    for (const below of reach([node], 'downstream', isServed)) {
+      if (isTeardown(below) || below.spec.triggerRule === 'always' || !isServed(below)) continue;
       below.setups.push(node);
       node.dependants.add(below);
-    }
-  }
-  if (spec.role === 'teardown') {
-    // A join can fail early while work behind it goes on. The resource must outlast that work.
-    for (const above of reach([node], 'upstream')) {
-      node.awaits.push(above);
-      above.dependants.add(node);
     }
   }
 }

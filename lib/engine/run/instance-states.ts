@@ -1,7 +1,8 @@
 import type { StopCause } from '../attempt/record';
 import { isFinal, type TaskState } from '../states';
-import type { Graph, Node } from './graph';
-import { type Instance, isMap, itemOf, parseInstance, splitInstanceId, suffixOf } from './instance';
+import { type Graph, type Node, priorityOf } from './graph';
+import { type Instance, isMap, itemOf, parseInstance, suffixOf } from './instance';
+import { type PackedStrings, type Place, positions, StateStrings } from './state-strings';
 
 /** What a run knows of one instance. */
 export interface InstanceStatus {
@@ -25,8 +26,8 @@ export interface InstanceStatus {
   readonly by?: 'rule' | 'mark' | 'stop' | 'omitted';
   /** The length of a map's list. */
   readonly items?: number;
-  /** The tasks that a branch chose. A closed gate chose none. */
-  readonly chose?: readonly string[];
+  /** The tasks that a branch chose, which `choiceOf` reads. A closed gate chose none. */
+  readonly chose?: readonly (string | number)[];
   readonly error?: string;
 }
 
@@ -37,11 +38,23 @@ export interface InstanceStatus {
  */
 export interface PackedStates {
   readonly palette: readonly (readonly [status: InstanceStatus, count: number])[];
-  readonly strings: readonly (readonly [name: string, characters: string])[];
+  readonly strings: PackedStrings;
+}
+
+interface Span {
+  readonly place: Place;
+  readonly from: number;
+  readonly to: number;
+}
+
+/** The part of a run's states that some work read. */
+export interface Basis {
+  readonly parts: readonly (Span & { readonly characters: string })[];
+  readonly meanings: string;
 }
 
 export const BLANK: InstanceStatus = { state: 'none', tries: 0 };
-const OUTSIDE_MAPS = '';
+const OUTSIDE_MAPS: Place = { task: '', outer: [] };
 const FIRST_CHARACTER = 0x5d;
 const characterOf = (entry: number): string => String.fromCharCode(FIRST_CHARACTER + entry);
 
@@ -61,6 +74,17 @@ export function shownState({ state, inFlight }: InstanceStatus): TaskState {
   return inFlight && (state === 'none' || state === 'scheduled') ? 'restarting' : state;
 }
 
+/** Gives each task as its position among the branch's children, so that many branches can share one status. */
+export function storedChoice({ downstream }: Node, ids: readonly string[] | undefined): InstanceStatus['chose'] {
+  const children = ids?.length ? new Map(downstream.map(({ spec }, position) => [spec.id, position])) : undefined;
+  return ids?.map((id) => children?.get(id) ?? id);
+}
+
+/** The ids of the tasks that a branch chose. */
+export function choiceOf({ downstream }: Node, { chose }: InstanceStatus): string[] | undefined {
+  return chose?.flatMap((task) => (typeof task === 'string' ? task : (downstream[task]?.spec.id ?? [])));
+}
+
 function keyOf(status: InstanceStatus): string {
   const { state, tries, inFlight, deferrable, stop, retrying, waitsForPast, by, items, chose, error } = status;
   return [
@@ -73,7 +97,7 @@ function keyOf(status: InstanceStatus): string {
     waitsForPast,
     by,
     items,
-    chose && `[${chose}]`,
+    chose && JSON.stringify(chose),
     error,
   ].join('|');
 }
@@ -81,19 +105,23 @@ function keyOf(status: InstanceStatus): string {
 /** A working copy of a run's instance states. Reading or writing one costs next to nothing, however many there are. */
 export class InstanceStates {
   private readonly palette: [InstanceStatus, number][];
-  private readonly strings: Map<string, string>;
+  private readonly strings: StateStrings;
   private entries: Map<string, number> | undefined;
   private changed = false;
+  /** At least the number of instances. */
+  private sizeBound: number | undefined;
+  private readonly gates = new Map<string, Map<Node, 'open' | 'closed'>>();
+  private readonly traces: Map<string, Span>[] = [];
 
   constructor(
     readonly graph: Graph,
     private readonly stored: PackedStates = {
       palette: [[BLANK, 0]],
-      strings: [[OUTSIDE_MAPS, characterOf(0).repeat(graph.outsideMaps.length)]],
+      strings: [[OUTSIDE_MAPS.task, characterOf(0).repeat(graph.outsideMaps.length)]],
     },
   ) {
     this.palette = stored.palette.map(([status, count]) => [status, count]);
-    this.strings = new Map(stored.strings);
+    this.strings = new StateStrings(stored.strings);
   }
 
   /** The stored object itself when nothing has changed. */
@@ -103,36 +131,73 @@ export class InstanceStates {
     const palette = this.palette
       .slice(0, Math.max(used, 0) + 1)
       .map(([status, count]) => [count > 0 ? status : BLANK, count] as const);
-    return { palette, strings: [...this.strings] };
+    return { palette, strings: this.strings.pack() };
   }
 
   get(instance: Instance): InstanceStatus {
-    const [key, position] = locate(instance);
-    return this.statusAt(this.strings.get(key) ?? '', position);
+    const [place, position] = locate(instance);
+    return this.statusAt(this.read(place, position, position + 1), 0);
   }
 
   set(instance: Instance, status: InstanceStatus): void {
-    const [key, position] = locate(instance);
-    this.write(key, position, status);
+    const [place, position] = locate(instance);
+    const characters = this.strings.get(place).padEnd(position + 1, characterOf(0));
+    const [before, after] = [characters.charCodeAt(position) - FIRST_CHARACTER, this.entryFor(status)];
+    if (before === after) return;
+    if (instance.node.skipsDescendants && isFinal(this.statusAt(characters, position).state)) this.gates.clear();
+    this.adjust(before, -1);
+    this.adjust(after, 1);
+    this.strings.set(place, characters.slice(0, position) + characterOf(after) + characters.slice(position + 1));
+    this.changed = true;
   }
 
   /** Gives a map's items, and everything inside them, their places. */
   expand(map: Instance, items: number): void {
-    for (const node of withinItem(map.node)) {
-      const key = node.spec.id + suffixOf(map.indices);
-      this.strings.set(key, (this.strings.get(key) ?? '').padEnd(items, characterOf(0)));
+    for (const place of placesIn(map)) {
+      this.strings.set(place, this.strings.get(place).padEnd(items, characterOf(0)));
+      if (this.sizeBound !== undefined) this.sizeBound += items;
     }
     this.changed = true;
   }
 
-  /** How many instances the run would have if the map had this many items. */
-  sizeWith(map: Instance, items: number): number {
-    let size = 0;
-    for (const characters of this.strings.values()) size += characters.length;
-    for (const node of withinItem(map.node)) {
-      size += Math.max(0, items - (this.strings.get(node.spec.id + suffixOf(map.indices))?.length ?? 0));
+  /** How many instances the run would have if the map had this many items, if that is over the limit. */
+  sizeIfOver(limit: number, map: Instance, items: number): number | undefined {
+    const added = placesIn(map).reduce((sum, place) => sum + Math.max(0, items - this.strings.get(place).length), 0);
+    this.sizeBound ??= this.strings.length(false);
+    if (this.sizeBound + added > limit) this.sizeBound = this.strings.length(true);
+    return this.sizeBound + added > limit ? this.sizeBound + added : undefined;
+  }
+
+  /** What has been worked out about the gates in one item of a map. It is dropped if a gate that has ended changes. */
+  gateResults(indices: readonly number[]): Map<Node, 'open' | 'closed'> {
+    const item = suffixOf(indices);
+    const results = this.gates.get(item) ?? new Map();
+    this.gates.set(item, results);
+    return results;
+  }
+
+  /** Runs some work, and says what it read of the states. */
+  tracing<T>(work: () => T): { result: T; basis: Basis } {
+    const spans = new Map<string, Span>();
+    this.traces.push(spans);
+    try {
+      const result = work();
+      const parts = [...spans.values()].map((span) => ({
+        ...span,
+        characters: this.read(span.place, span.from, span.to),
+      }));
+      return { result, basis: { parts, meanings: this.meaningsOf(parts) } };
+    } finally {
+      this.traces.pop();
     }
-    return size;
+  }
+
+  /** Whether the same work would read the same now. */
+  agreesWith({ parts, meanings }: Basis): boolean {
+    return (
+      parts.every(({ place, from, to, characters }) => this.read(place, from, to) === characters) &&
+      this.meaningsOf(parts) === meanings
+    );
   }
 
   /** A map's items, or a group's members. */
@@ -152,7 +217,7 @@ export class InstanceStates {
 
   /** The distinct statuses in a range of the tasks outside any map. */
   distinctOutsideMaps(from = 0, to = this.graph.outsideMaps.length): InstanceStatus[] {
-    return this.distinct((this.strings.get(OUTSIDE_MAPS) ?? '').slice(from, to));
+    return this.distinct(this.read(OUTSIDE_MAPS, from, to));
   }
 
   distinctItems(map: Instance): InstanceStatus[] {
@@ -164,19 +229,21 @@ export class InstanceStates {
     return positions(this.itemString(map), this.charactersOf(matches), limit).map((index) => itemOf(map, index));
   }
 
-  /** Instances anywhere that match, with at most `limit` from each string. Outside maps, those of highest priority. */
+  /** Instances anywhere that match, with at most `limit` of each task in a map. Outside maps, those of highest priority. */
   find(matches: (status: InstanceStatus) => boolean, limit = Infinity): Instance[] {
     if (this.count(matches) === 0) return [];
     const wanted = this.charactersOf(matches);
     const found: Instance[] = this.findOutsideMaps(wanted, limit).map((node) => ({ node, indices: [] }));
-    for (const [key, characters] of this.strings) {
-      if (key === OUTSIDE_MAPS || !wanted.some((character) => characters.includes(character))) continue;
-      for (const position of positions(characters, wanted, limit)) {
-        const instance = parseInstance(this.graph, `${key}[${position}]`);
-        if (instance) found.push(instance);
-      }
+    for (const { task, indices } of this.strings.find(wanted, limit, OUTSIDE_MAPS.task)) {
+      const instance = parseInstance(this.graph, task + suffixOf(indices));
+      if (instance) found.push(instance);
     }
     return found;
+  }
+
+  /** Every status that an instance may have now. */
+  present(): InstanceStatus[] {
+    return this.palette.flatMap(([status, count], entry) => (entry === 0 || count > 0 ? [status] : []));
   }
 
   /** Instances that are still `BLANK` are not counted. */
@@ -189,31 +256,51 @@ export class InstanceStates {
    * count of tries in a string of its own, in case a later version brings it back.
    */
   movedTo(graph: Graph): InstanceStates {
-    const states = new InstanceStates(graph, this.pack());
+    const old = new InstanceStates(this.graph, this.pack());
+    // A position among a branch's children would mean another task there.
+    for (const instance of old.find(({ chose }) => chose !== undefined)) {
+      const status = old.get(instance);
+      old.set(instance, { ...status, chose: choiceOf(instance.node, status) });
+    }
+    const { palette, strings } = old.pack();
+    const byName = new Map(strings.map((entry) => [entry[0], entry]));
     const parked = (node: Node): string => `-${node.spec.id}/`;
-    const top = this.strings.get(OUTSIDE_MAPS) ?? '';
-    for (const node of this.graph.outsideMaps) states.strings.set(parked(node), top.charAt(node.position));
-    states.strings.set(
-      OUTSIDE_MAPS,
-      graph.outsideMaps.map((node) => states.strings.get(parked(node)) ?? characterOf(0)).join(''),
-    );
-    for (const node of graph.outsideMaps) states.strings.delete(parked(node));
-    states.changed = true;
-    return states;
+    const top = old.strings.get(OUTSIDE_MAPS);
+    for (const node of this.graph.outsideMaps) byName.set(parked(node), [parked(node), top.charAt(node.position)]);
+    const characters = graph.outsideMaps.map((node) => byName.get(parked(node))?.[1] ?? characterOf(0)).join('');
+    byName.set(OUTSIDE_MAPS.task, [OUTSIDE_MAPS.task, characters]);
+    for (const node of graph.outsideMaps) byName.delete(parked(node));
+    return new InstanceStates(graph, { palette, strings: [...byName.values()] });
   }
 
   /** The ids of the instances that have had a try, and whose task the run's present version lacks. */
   removed(): string[] {
+    const isRemoved = (task: string): boolean => task !== OUTSIDE_MAPS.task && !this.graph.byId.has(task);
+    const taskOf = (name: string): string => /^-(.*)\/$/.exec(name)?.[1] ?? name.replaceAll('[]', '');
+    const strings = new StateStrings(this.strings.pack().filter(([name]) => isRemoved(taskOf(name))));
     const tried = this.charactersOf(({ tries }) => tries > 0);
-    return [...this.strings].flatMap(([name, characters]) => {
-      const parked = /^-(.*)\/$/.exec(name)?.[1];
-      if (name === OUTSIDE_MAPS || this.graph.byId.has(parked ?? splitInstanceId(name).task)) return [];
-      return positions(characters, tried, Infinity).map((index) => parked ?? `${name}[${index}]`);
-    });
+    return [...strings.find(tried, Infinity)].map(({ task, indices }) =>
+      task === taskOf(task) ? task + suffixOf(indices) : taskOf(task),
+    );
+  }
+
+  private read(place: Place, from: number, to: number): string {
+    for (const spans of this.traces) {
+      const name = place.task + suffixOf(place.outer);
+      const known = spans.get(name) ?? { from, to };
+      spans.set(name, { place, from: Math.min(from, known.from), to: Math.max(to, known.to) });
+    }
+    return this.strings.get(place).slice(from, to);
+  }
+
+  /** A character can come to stand for another status, once no instance has the first. */
+  private meaningsOf(parts: Basis['parts']): string {
+    const isRead = (entry: number): boolean => parts.some(({ characters }) => characters.includes(characterOf(entry)));
+    return this.palette.flatMap(([status], entry) => (isRead(entry) ? `${entry} ${keyOf(status)}` : [])).join('\n');
   }
 
   private itemString(map: Instance): string {
-    return (this.strings.get(map.node.spec.id + suffixOf(map.indices)) ?? '').slice(0, this.get(map).items ?? 0);
+    return this.read({ task: map.node.spec.id, outer: map.indices }, 0, this.get(map).items ?? 0);
   }
 
   private statusAt(characters: string, position: number): InstanceStatus {
@@ -233,22 +320,14 @@ export class InstanceStates {
 
   private findOutsideMaps(wanted: readonly string[], limit: number): Node[] {
     const { outsideMaps, byPriority } = this.graph;
-    const characters = this.strings.get(OUTSIDE_MAPS) ?? '';
-    if (!byPriority) return positions(characters, wanted, limit).flatMap((position) => outsideMaps[position] ?? []);
+    const characters = this.strings.get(OUTSIDE_MAPS);
+    const first = positions(characters, wanted, byPriority ? limit + 1 : limit).flatMap((at) => outsideMaps[at] ?? []);
+    if (!byPriority) return first;
+    if (first.length <= limit) return first.sort((a, b) => priorityOf(b) - priorityOf(a));
     const found: Node[] = [];
     for (const node of byPriority)
       if (wanted.includes(characters.charAt(node.position)) && found.push(node) >= limit) break;
     return found;
-  }
-
-  private write(key: string, position: number, status: InstanceStatus): void {
-    const characters = (this.strings.get(key) ?? '').padEnd(position + 1, characterOf(0));
-    const [before, after] = [characters.charCodeAt(position) - FIRST_CHARACTER, this.entryFor(status)];
-    if (before === after) return;
-    this.adjust(before, -1);
-    this.adjust(after, 1);
-    this.strings.set(key, characters.slice(0, position) + characterOf(after) + characters.slice(position + 1));
-    this.changed = true;
   }
 
   private adjust(entry: number, by: number): void {
@@ -273,22 +352,15 @@ export class InstanceStates {
   }
 }
 
-/** The first positions in a string that hold any of the wanted characters. */
-function positions(characters: string, wanted: readonly string[], limit: number): number[] {
-  const found: number[] = [];
-  for (const character of wanted) {
-    let at = characters.indexOf(character);
-    for (let taken = 0; at >= 0 && taken < limit; taken++) {
-      found.push(at);
-      at = characters.indexOf(character, at + 1);
-    }
-  }
-  return found.sort((a, b) => a - b).slice(0, limit);
+function locate({ node, indices }: Instance): [place: Place, position: number] {
+  const last = indices.at(-1);
+  return last === undefined
+    ? [OUTSIDE_MAPS, node.position]
+    : [{ task: node.spec.id, outer: indices.slice(0, -1) }, last];
 }
 
-function locate({ node, indices }: Instance): [key: string, position: number] {
-  const last = indices.at(-1);
-  return last === undefined ? [OUTSIDE_MAPS, node.position] : [node.spec.id + suffixOf(indices.slice(0, -1)), last];
+function placesIn(map: Instance): Place[] {
+  return withinItem(map.node).map(({ spec }) => ({ task: spec.id, outer: map.indices }));
 }
 
 /** The tasks that have one instance in each item of a map. */

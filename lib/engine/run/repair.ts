@@ -5,7 +5,8 @@ import { kindOf } from '../kinds/table';
 import { isFailure, isFinal } from '../states';
 import type { Advance } from './advance';
 import { omittedApprovals } from './approvals';
-import type { Graph, Node } from './graph';
+import { DistantDependants } from './distant';
+import { type Graph, isUpstreamOf, type Node } from './graph';
 import {
   type Instance,
   instanceId,
@@ -87,6 +88,7 @@ export function exists(states: InstanceStates, instance: Instance): boolean {
 class InstanceSet {
   readonly all = new Map<string, Instance>();
   private readonly followed = new Set<string>();
+  private readonly distant = new DistantDependants();
 
   constructor(instances: readonly Instance[]) {
     for (const instance of instances) this.add(instance);
@@ -96,13 +98,13 @@ class InstanceSet {
     this.all.set(instanceId(instance), instance);
   }
 
-  /** Adds the tasks that directly follow an instance, or any map or group around it, and that pass the test. */
+  /** Adds the tasks that depend on an instance, or on any map or group around it, and that pass the test. */
   addNext(instance: Instance, passes: (next: Instance, from: Instance) => boolean): void {
     for (const from of lineage(instance)) {
       if (isItem(from)) continue;
       if (this.followed.has(instanceId(from))) return;
       this.followed.add(instanceId(from));
-      for (const node of from.node.dependants) {
+      for (const node of [...from.node.dependants, ...this.distant.of(from)]) {
         const next = seenFrom(from, node);
         if (passes(next, from)) this.add(next);
       }
@@ -167,7 +169,7 @@ export function renewResources(states: InstanceStates, instance: Instance): Inst
   const tornDown = [...lineage(instance)].flatMap((at) => {
     const hasRun = (node: Node): boolean => {
       const status = states.get(seenFrom(at, node));
-      return at.node.dependants.has(node) && !isUnstarted(status) && !status.by;
+      return !isUnstarted(status) && !status.by && isUpstreamOf(at.node, node);
     };
     return at.node.setups.filter((setup) => teardownsOf(setup).some(hasRun)).map((setup) => seenFrom(at, setup));
   });

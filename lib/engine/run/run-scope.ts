@@ -16,6 +16,7 @@ import { graphOf, type Node } from './graph';
 import { type Instance, instanceId, isItem, isMap, lineage, seenFrom } from './instance';
 import { InstanceStates, type InstanceStatus } from './instance-states';
 import type { RunRecord } from './record';
+import { remembered } from './remembered';
 import { tearsDown } from './teardowns';
 
 /** A run, opened for reading. */
@@ -178,8 +179,7 @@ export function outputOf(
       reason,
       `${spec.id}.output has no value: "${instanceId(instance)}" ${why}. Give a default with orElse()`,
     );
-  if (isMap(instance) && items !== undefined)
-    return gather(run.states.findItems(instance, givesOutputTo(reader)), (item) => outputOf(run, item, budget));
+  if (isMap(instance) && items !== undefined) return outputOfMap(run, instance, budget, reader);
   if (state === 'skipped') throw absent('skipped', 'was skipped');
   if (isFailure(state)) throw absent('failed', 'failed');
   if (state !== 'success') throw absent('missing', 'has not finished');
@@ -189,15 +189,30 @@ export function outputOf(
   if (by === 'mark') throw absent('missing', 'was marked a success by hand');
   const attempt = latestAttemptId(run, instance);
   const { value, key, bytes } = run.fact('output', { attempt, since: run.record.createdAt });
-  budget.bytes -= bytes;
-  if (budget.bytes < 0) {
-    throw new ValueError(
-      `The outputs of "${spec.id}" come to more than ${LIMITS.resolvedBytes / 2 ** 20} MiB together. Have each item store its data, and output where`,
-    );
-  }
+  spend(budget, bytes, instance);
   if (key !== undefined) return run.fact('largeOutput', key).value;
   if (value === undefined) throw absent('missing', 'gave no output');
   return value;
+}
+
+function outputOfMap(run: OpenRun, map: Instance, budget: Budget, reader: Instance | undefined): Json {
+  const before = budget.bytes;
+  const name = `${instanceId(map)}.output${reader && tearsDown(reader) ? ' for a teardown' : ''}`;
+  const { value, bytes } = remembered(run, name, (traced) => {
+    const value = gather(run.states.findItems(map, givesOutputTo(reader)), (item) => outputOf(traced, item, budget));
+    return { value, bytes: before - budget.bytes };
+  });
+  budget.bytes = before;
+  spend(budget, bytes, map);
+  return value;
+}
+
+function spend(budget: Budget, bytes: number, { node }: Instance): void {
+  budget.bytes -= bytes;
+  if (budget.bytes >= 0) return;
+  throw new ValueError(
+    `The outputs of "${node.spec.id}" come to more than ${LIMITS.resolvedBytes / 2 ** 20} MiB together. Have each item store its data, and output where`,
+  );
 }
 
 /** Which of a map's items count. One marked by hand has no output, which must not keep a teardown from the others. */

@@ -2,6 +2,7 @@ import type { DagSpec } from '../../spec/dag';
 import { Refusal } from '../../spec/errors';
 import { skipsOf } from '../kinds/table';
 import { needsApprover } from './approvals';
+import { conditionsOf } from './distant';
 import { graphOf, type Node, reach } from './graph';
 import { type Instance, outermostOf } from './instance';
 import type { InstanceStates } from './instance-states';
@@ -21,7 +22,7 @@ export function withNeeds(spec: DagSpec, ids: readonly string[]): string[] {
   const chosen = new Set([...ids.map(named), ...[...reach(ids.map(named), 'upstream')].filter(decidesFor)]);
   for (const node of chosen) {
     const teardowns = node.spec.role === 'setup' ? teardownsOf(node) : [];
-    for (const need of [...node.spec.uses.map(named), ...node.conditions, ...node.setups, ...teardowns])
+    for (const need of [...node.spec.uses.map(named), ...conditionsOf(node), ...node.setups, ...teardowns])
       chosen.add(need);
   }
   return [...chosen].map((node) => node.spec.id);

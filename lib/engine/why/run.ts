@@ -3,9 +3,10 @@ import { pauseBlocker } from '../dag/blocker';
 import { awaitedClaim } from '../limits/claims';
 import { isHeld, pauseOfQueued } from '../run/admission';
 import { pastBlocker } from '../run/dependencies';
+import { awaitedBy, conditionsOf } from '../run/distant';
 import { errorOf } from '../run/failure';
 import { type Instance, instanceId, isComposite, isItem, isMap, lineage, parentOf, seenFrom } from '../run/instance';
-import { type InstanceStatus, isSettled } from '../run/instance-states';
+import { choiceOf, type InstanceStatus, isSettled } from '../run/instance-states';
 import { hasEnded } from '../run/lifecycle';
 import { latestAttemptId, type OpenRun } from '../run/run-scope';
 import { listed, type Sentence, sentence } from '../sentence';
@@ -107,7 +108,7 @@ function upstreamBlocker(run: OpenRun, instance: Instance, now: number): Blocker
       blocker: 'task_limit',
       message: `Its map runs ${node.spec.map?.concurrency} items at a time, and ${remainingIn(run, parent)}; it starts when its turn comes.`,
     };
-  const awaited = [...new Set([...node.upstream, ...node.conditions, ...node.setups, ...node.awaits])]
+  const awaited = [...new Set([...node.upstream, ...conditionsOf(node), ...node.setups, ...awaitedBy(node)])]
     .map((other) => seenFrom(instance, other))
     .filter((other) => !isSettled(run.states.get(other)));
   const names = awaited.map((other) => {
@@ -134,7 +135,9 @@ function endedMessage(run: OpenRun, instance: Instance, { state, by }: InstanceS
   if (parent && run.states.get(parent).by === 'rule') return `It is ${state} with the rest of "${instanceId(parent)}".`;
   const { node } = instance;
   const statusOf = (other: Instance['node']): InstanceStatus => run.states.get(seenFrom(instance, other));
-  const condition = node.conditions.find((other) => statusOf(other).chose?.includes(node.spec.id) === false);
+  const condition = conditionsOf(node).find(
+    (other) => choiceOf(other, statusOf(other))?.includes(node.spec.id) === false,
+  );
   if (condition && state === 'skipped')
     return `It was skipped by ${condition.spec.type} "${condition.spec.id}"; clear that to decide again.`;
   const names = [...new Set([...node.upstream, ...node.setups])]

@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import type { AttemptRecord } from '../../engine/attempt/record';
 import { outputOfAttempt } from '../../engine/attempt/waiting';
-import { type FactName, type Facts, type GetFact, MissingFacts, type Question } from '../../engine/facts';
+import { type FactName, type Facts, type GetFact, type Memory, MissingFacts, type Question } from '../../engine/facts';
 import { logicalDateOf } from '../../engine/run-id';
 import { SPEC_FORMAT } from '../../spec/dag';
 import type { DagVersion } from '../../spec/deploy/manifest';
@@ -36,6 +36,10 @@ const ATTEMPTS_AT_ONCE = 300;
 export class FactLoader {
   private readonly kept = new LRUCache<string, object>({ maxSize: CACHE_BYTES });
   private readonly loading = new Map<string, Promise<unknown>>();
+  private readonly memory: Memory = {
+    get: (key) => this.kept.get(factKey('memory', key)),
+    set: (key, value, bytes) => void this.keep(factKey('memory', key), value, bytes),
+  };
 
   constructor(private readonly ports: Pick<Ports, 'store' | 'blobs' | 'runners'>) {
     // If the first attempt had to wait for these, those that started with it would overtake it.
@@ -49,6 +53,7 @@ export class FactLoader {
     beforeRows?: () => Promise<void>,
   ): Promise<T> {
     const fact: GetFact = (name, about) => {
+      if (name === 'memory') return this.memory;
       const key = factKey(name, about);
       const answer = loaded.has(key) ? loaded.get(key) : this.kept.get(key);
       if (answer === undefined && !loaded.has(key)) throw new MissingFacts([{ name, about } as Question]);
@@ -139,7 +144,8 @@ export class FactLoader {
         return { waiters, more };
       }
       case 'output':
-        throw new Error('Outputs are loaded together.');
+      case 'memory':
+        throw new Error(`The fact "${question.name}" is not loaded by itself.`);
       default:
         return readRecord(store, question.name, question.about);
     }

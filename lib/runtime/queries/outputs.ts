@@ -1,5 +1,5 @@
 import { outputOfAttempt } from '../../engine/attempt/waiting';
-import type { GetFact } from '../../engine/facts';
+import type { GetFact, Memory } from '../../engine/facts';
 import { kindOf } from '../../engine/kinds/table';
 import type { RunId } from '../../engine/launch';
 import type { Instance } from '../../engine/run/instance';
@@ -15,13 +15,18 @@ import type { OutputView } from '../views/attempts';
 /** Abandons an output that needs a blob. */
 class LeftOut {}
 
+/** What is remembered may have been made from a blob. */
+const NO_MEMORY: Memory = { get: () => undefined, set: () => {} };
+
 function hasOutput({ states }: OpenRun, instance: Instance): boolean {
   const { spec } = instance.node;
   return states.get(instance).state === 'success' && kindOf(spec).hasOutput?.(spec) === true;
 }
 
 export function wholeOutput(run: OpenRun, instance: Instance): OutputView {
-  const output = hasOutput(run, instance) ? unlessInvalid(() => outputOf(run, instance, { bytes: Infinity })) : null;
+  const output = hasOutput(run, instance)
+    ? unlessInvalid(() => outputOf(run, instance, { bytes: Number.MAX_SAFE_INTEGER }))
+    : null;
   return { output: output ?? null };
 }
 
@@ -29,7 +34,7 @@ export function wholeOutput(run: OpenRun, instance: Instance): OutputView {
 export function outputIfSmall(run: OpenRun, instance: Instance): OutputView & { outputLeftOut?: true } {
   const fact: GetFact = (name, about) => {
     if (name === 'largeOutput') throw new LeftOut();
-    return run.fact(name, about);
+    return name === 'memory' ? NO_MEMORY : run.fact(name, about);
   };
   try {
     return wholeOutput({ ...run, fact }, instance);

@@ -5,7 +5,7 @@ import { gather } from '../../engine/facts';
 import { questionOf } from '../../engine/kinds/table';
 import { errorOf } from '../../engine/run/failure';
 import { type Instance, instanceId, isComposite, isItem, isMap } from '../../engine/run/instance';
-import { shownState } from '../../engine/run/instance-states';
+import { choiceOf, shownState } from '../../engine/run/instance-states';
 import { itemName, type OpenRun, paramsOf } from '../../engine/run/run-scope';
 import type { TaskState } from '../../engine/states';
 import { attemptBlocker } from '../../engine/why/attempt';
@@ -53,7 +53,7 @@ export function instanceView(run: OpenRun, instance: Instance): InstanceView {
     tries: status.tries,
     name: isItem(instance) ? itemName(run, instance) : undefined,
     items: status.items === undefined ? undefined : items,
-    chose: status.chose && [...status.chose],
+    chose: choiceOf(instance.node, status),
     error: status.error,
   };
 }

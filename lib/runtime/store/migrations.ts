@@ -90,13 +90,36 @@ function fromFormat1(body: Fields): Fields {
   };
 }
 
-function statesFrom1({ palette, lanes }: { palette: [Fields, number][]; lanes: unknown }): Fields {
+function statesFrom1({ palette, lanes }: { palette: [Fields, number][]; lanes: [string, string][] }): Fields {
   const statusFrom1 = (status: Fields): Fields =>
     renamed(
       changed(status, 'by', (by) => (by === 'halt' ? 'stop' : by)),
       { live: 'inFlight', free: 'deferrable', past: 'waitsForPast' },
     );
-  return { palette: palette.map(([status, count]) => [statusFrom1(status), count]), strings: lanes };
+  return { palette: palette.map(([status, count]) => [statusFrom1(status), count]), strings: stringsFrom1(lanes) };
+}
+
+/** Format 1 had a string of its own, such as `load[3]`, for each item of an outer map. They become blocks of 64 items. */
+function stringsFrom1(lanes: readonly [string, string][]): string[][] {
+  type Nested = (string | Nested)[];
+  const byName = new Map<string, Nested>();
+  for (const [name, characters] of lanes) {
+    const [first, ...rest] = [...name.matchAll(/\[(\d+)\]/g)].map(([, index]) => Number(index));
+    const path = first === undefined ? [0] : [Math.floor(first / 64), first % 64, ...rest];
+    const shared = name.replace(/\[\d+\]/g, '[]');
+    let parts = byName.get(shared) ?? [];
+    byName.set(shared, parts);
+    for (const index of path.slice(0, -1)) {
+      parts[index] ??= [];
+      parts = parts[index] as Nested;
+    }
+    parts[path.at(-1) ?? 0] = characters;
+  }
+  const joined = (parts: string | Nested = '', level = 0): string =>
+    typeof parts === 'string'
+      ? parts
+      : parts.map((part) => joined(part, level + 1)).join(String.fromCharCode(0x30 + level));
+  return [...byName].map(([name, blocks]) => [name, ...Array.from(blocks, (block) => joined(block))]);
 }
 
 /** Format 1 had no phases. Which one an attempt was in follows from the fields that were set. */

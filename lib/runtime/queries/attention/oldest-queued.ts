@@ -1,6 +1,7 @@
 import { type GetFact, gather } from '../../../engine/facts';
 import type { AttemptId } from '../../../engine/launch';
 import { isReady } from '../../../engine/run/dispatch';
+import { awaitedBy } from '../../../engine/run/distant';
 import { type Instance, instanceId, isComposite, lineage, seenFrom } from '../../../engine/run/instance';
 import type { InstanceStatus } from '../../../engine/run/instance-states';
 import { latestAttemptId, type OpenRun, openRun } from '../../../engine/run/run-scope';
@@ -138,7 +139,9 @@ function attemptsBehind(run: OpenRun, start: Instance): AttemptId[] {
   const { states } = run;
   const hasAttempt = (instance: Instance): boolean => !isComposite(instance) && states.get(instance).tries > 0;
   const upstreamOf = (instance: Instance): Instance[] =>
-    [...lineage(instance)].flatMap((at) => [...at.node.upstream, ...at.node.awaits].map((node) => seenFrom(at, node)));
+    [...lineage(instance)].flatMap((at) =>
+      [...at.node.upstream, ...awaitedBy(at.node)].map((node) => seenFrom(at, node)),
+    );
   const found = new Map([[instanceId(start), start]]);
   for (const instance of found.values()) {
     if (found.size > INSTANCES_BEHIND) break;

@@ -1,0 +1,136 @@
+/**
+ * Strings of one character for each instance, as stored. A task in one map has one string. A task in nested maps has a
+ * string for each item of the outer ones, and there may be thousands. Those are joined, with a digit between them for
+ * the level that changes, into a block for every 64 items of the outermost map. Its name has a `[]` for each such level.
+ */
+export type PackedStrings = readonly (readonly [name: string, ...blocks: string[]])[];
+
+const BLOCK_ITEMS = 64;
+const SEPARATORS = /[0-?]/g;
+const separatorOf = (level: number): string => String.fromCharCode(0x30 + level);
+
+/** Which string: its task, and an index for each map around it but the innermost. */
+export interface Place {
+  readonly task: string;
+  readonly outer: readonly number[];
+}
+
+const nameOf = ({ task, outer }: Place): string => (outer.length === 0 ? task : task + '[]'.repeat(outer.length));
+const pathInBlock = ([first, ...rest]: readonly number[]): number[] =>
+  first === undefined ? [] : [first % BLOCK_ITEMS, ...rest];
+const blockOf = ([first = 0]: readonly number[]): number => Math.floor(first / BLOCK_ITEMS);
+
+/** A working copy. It looks inside only the blocks that it is asked about. */
+export class StateStrings {
+  private readonly entries: PackedStrings[number][];
+  private readonly positions: ReadonlyMap<string, number>;
+  private readonly added = new Map<string, number>();
+
+  constructor(stored: PackedStrings) {
+    this.entries = stored.slice();
+    this.positions = positionsIn(stored);
+  }
+
+  pack(): PackedStrings {
+    const packed = this.entries.slice();
+    if (this.added.size === 0) knownPositions.set(packed, this.positions);
+    return packed;
+  }
+
+  get(place: Place): string {
+    const block = this.entries[this.positionOf(nameOf(place)) ?? -1]?.[1 + blockOf(place.outer)] ?? '';
+    return place.outer.length === 0 ? block : pathInBlock(place.outer).reduce(partOf, block);
+  }
+
+  set(place: Place, characters: string): void {
+    const name = nameOf(place);
+    const position = this.positionOf(name) ?? this.entries.length;
+    if (position === this.entries.length) this.added.set(name, position);
+    const [, ...blocks] = this.entries[position] ?? [name];
+    const at = blockOf(place.outer);
+    while (blocks.length < at) blocks.push('');
+    blocks[at] = replaced(blocks[at] ?? '', pathInBlock(place.outer), characters);
+    this.entries[position] = [name, ...blocks];
+  }
+
+  /** Without `exact`, the separators count too, which is much quicker. */
+  length(exact: boolean): number {
+    let length = 0;
+    for (const entry of this.entries)
+      for (const block of entry.slice(1)) length += (exact ? block.replace(SEPARATORS, '') : block).length;
+    return length;
+  }
+
+  /** The first places of each task that hold a wanted character, in order, with an index for every map. */
+  *find(wanted: readonly string[], limit: number, except?: string): Generator<{ task: string; indices: number[] }> {
+    const isIn = (text: string): boolean => wanted.some((character) => text.includes(character));
+    for (const entry of this.entries) {
+      let left = entry[0] === except ? 0 : limit;
+      for (let at = 1; at < entry.length && left > 0; at++) {
+        const block = entry[at] ?? '';
+        if (!isIn(block)) continue;
+        const [task = '', ...levels] = entry[0].split('[]');
+        for (const [first = 0, ...rest] of pathsIn(block, levels.length, wanted, left)) {
+          left -= 1;
+          yield { task, indices: [(at - 1) * BLOCK_ITEMS + first, ...rest] };
+        }
+      }
+    }
+  }
+
+  private positionOf(name: string): number | undefined {
+    return this.positions.get(name) ?? this.added.get(name);
+  }
+}
+
+/** A run is opened several times between one write and the next, and its names seldom change. */
+const knownPositions = new WeakMap<PackedStrings, ReadonlyMap<string, number>>();
+
+function positionsIn(stored: PackedStrings): ReadonlyMap<string, number> {
+  const positions = knownPositions.get(stored) ?? new Map(stored.map(([name], position) => [name, position]));
+  knownPositions.set(stored, positions);
+  return positions;
+}
+
+function partOf(text: string, index: number, level: number): string {
+  const separator = separatorOf(level);
+  let from = 0;
+  for (let passed = 0; passed < index; passed++) {
+    from = text.indexOf(separator, from) + 1;
+    if (from === 0) return '';
+  }
+  const to = text.indexOf(separator, from);
+  return text.slice(from, to < 0 ? undefined : to);
+}
+
+function replaced(text: string, path: readonly number[], characters: string, level = 0): string {
+  const index = path[level];
+  if (index === undefined) return characters;
+  const parts = text.split(separatorOf(level));
+  parts[index] = replaced(parts[index] ?? '', path, characters, level + 1);
+  return parts.join(separatorOf(level));
+}
+
+function pathsIn(text: string, levels: number, wanted: readonly string[], limit: number, level = 0): number[][] {
+  if (level === levels) return positions(text, wanted, limit).map((position) => [position]);
+  const paths: number[][] = [];
+  for (const [index, part] of text.split(separatorOf(level)).entries()) {
+    if (paths.length >= limit) break;
+    if (!wanted.some((character) => part.includes(character))) continue;
+    for (const path of pathsIn(part, levels, wanted, limit - paths.length, level + 1)) paths.push([index, ...path]);
+  }
+  return paths;
+}
+
+/** The first positions in a string that hold any of the wanted characters. */
+export function positions(characters: string, wanted: readonly string[], limit: number): number[] {
+  const found: number[] = [];
+  for (const character of wanted) {
+    let at = characters.indexOf(character);
+    for (let taken = 0; at >= 0 && taken < limit; taken++) {
+      found.push(at);
+      at = characters.indexOf(character, at + 1);
+    }
+  }
+  return found.sort((a, b) => a - b).slice(0, limit);
+}
