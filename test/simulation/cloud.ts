@@ -110,7 +110,7 @@ export class Cloud {
   }
 
   get alive(): Execution[] {
-    return [...this.fargate.alive, ...this.lambda.alive];
+    return [...this.fargate.alive, ...this.lambda.alive, ...this.lambda.jobService.alive];
   }
 
   /** Lets time pass, with a tick each minute, until nothing is left to happen or the limit is reached. */

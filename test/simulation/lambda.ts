@@ -1,8 +1,10 @@
 import type { Stub } from 'leeward/testing';
 import { type AttemptId, attemptIdFrom } from '../../lib/engine/launch';
+import { type JobCall, jobCallIn } from '../../lib/spec/deploy/jobs';
 import { MINUTE, SECOND } from '../../lib/spec/time';
 import type { FakeClock } from '../../lib/testing/fake-clock';
 import type { Execution } from './fargate';
+import { JobService } from './jobs';
 import type { Chance } from './random-dag';
 import type { Weather } from './weather';
 
@@ -44,7 +46,11 @@ export class Lambda {
   mostInUse = 0;
   private inUse = 0;
 
-  constructor(private readonly options: LambdaOptions) {}
+  readonly jobService: JobService;
+
+  constructor(private readonly options: LambdaOptions) {
+    this.jobService = new JobService(options);
+  }
 
   /** Takes one of the account's concurrent executions, if one is free. Whoever gets it must `release` it. */
   acquire(): boolean {
@@ -91,14 +97,25 @@ export class Lambda {
     clock.after(delayMs, () => this.whenFree(sentAt + MAX_EVENT_AGE, start));
   }
 
+  private async callJob(call: JobCall, input: object, variables: Record<string, string>, revision: string) {
+    const { clock, chance } = this.options;
+    await new Promise<void>((resolve) => clock.after(chance.below(chance.pick([200, 200, 2 * SECOND])), resolve));
+    const reply = await this.jobService.call(call, input, variables, revision);
+    this.release();
+    return { StatusCode: 200, Payload: Buffer.from(JSON.stringify(reply)) };
+  }
+
   private call({ FunctionName, Payload, ClientContext = '' }: InvokeInput): Promise<object> {
     const { clock, chance, weather, behave, onLaunch } = this.options;
     if (this.happens(weather.platform * 2) || !this.acquire()) throw tooManyRequests();
     const { custom } = JSON.parse(Buffer.from(ClientContext, 'base64').toString());
+    const revision = FunctionName.split(':').at(-1) ?? '';
+    const jobCall = jobCallIn(custom);
+    if (jobCall) return this.callJob(jobCall, JSON.parse(Payload), custom, revision);
     const execution: Execution = {
       attempt: attemptIdFrom(custom) as AttemptId,
       command: JSON.parse(Payload).map(String),
-      revision: FunctionName.split(':').at(-1) ?? '',
+      revision,
     };
     this.executions.push(execution);
     this.alive.add(execution);

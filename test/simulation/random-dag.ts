@@ -3,6 +3,7 @@ import {
   type AnyInput,
   type GraphOptions,
   gt,
+  type JobHandlers,
   orElse,
   type Ref,
   type RunOptions,
@@ -13,6 +14,7 @@ import {
 import type { Launch, Stub } from 'leeward/testing';
 import * as z from 'zod';
 import { TRIGGER_RULES } from '../../lib/spec/dag';
+import { jobCallIn } from '../../lib/spec/deploy/jobs';
 import { hashOf } from '../../lib/spec/hash';
 import type { Props, workshop } from '../support/dags';
 
@@ -40,11 +42,12 @@ const Output = z.object({ n: z.number(), list: z.array(z.number()) });
 type Source = Ref<z.infer<typeof Output>>;
 export type Behaviour = (launch: Pick<Launch, 'instance' | 'command'>) => Stub;
 
-/** What a function does in a test, where its input is a list that stands for a command. */
+/** What a function or a job does in a test, where its input is a list that stands for a command. */
 export function stubOf(behave: Behaviour, launch: Launch): Stub {
   if (!Array.isArray(launch.input)) return behave(launch);
   const { exitCode, ...stub } = behave({ instance: launch.instance, command: launch.input.map(String) });
-  return exitCode ? { throws: 'As planned' } : stub;
+  if (!exitCode) return stub;
+  return jobCallIn(launch.environment) ? { fails: 'As planned' } : { throws: 'As planned' };
 }
 
 /**
@@ -60,6 +63,8 @@ export function randomDag(
   mostTasks = 8,
   /** Gives the function that the next task calls, or nothing for a container. */
   functionFor: () => TaskFunction | undefined = () => undefined,
+  /** Gives the function of the job that the next task is instead, if it is one. */
+  jobFor: () => TaskFunction<JobHandlers<unknown>> | undefined = () => undefined,
 ) {
   const dag = shop.dag(id, { maxActiveTasksPerRun: chance.pick([1, 3, 64]), ...props });
   const stubFor = new Map<string, Behaviour>();
@@ -116,17 +121,21 @@ export function randomDag(
       };
       const concurrency = chance.pick([undefined, 1, 2]);
       const kind = chance.pick([...(depth < 2 ? 'ttttmgGbcjw' : 'tttmj')]);
-      const called = functionFor();
+      const [called, job] = [functionFor(), jobFor()];
       const { spot: _, ...common } = work;
       let task: Task;
       if (kind === 't') {
         const command = [item, input ?? 0];
-        const made = called
-          ? scope.invoke(name, { ...common, function: called, input: command, output: Output })
-          : scope.task(name, { ...work, command, output: Output });
+        const made = job
+          ? scope.job(name, { function: job, input: command, output: Output }, common)
+          : called
+            ? scope.invoke(name, { ...common, function: called, input: command, output: Output })
+            : scope.task(name, { ...work, command, output: Output });
         sources.push(made.output);
         task = made;
-      } else if (kind === 'm' && called)
+      } else if (kind === 'm' && job)
+        task = scope.mapJob(name, list, (each) => ({ function: job, input: [item, each] }), { ...common, concurrency });
+      else if (kind === 'm' && called)
         task = scope.mapInvoke(name, list, (each) => ({
           ...common,
           function: called,

@@ -10,6 +10,8 @@ import type { Manifest } from '../../lib/spec/deploy/manifest';
 import type { Cloud } from './cloud';
 import type { Execution } from './fargate';
 import { HoldReferee } from './hold-referee';
+import { JobReferee } from './job-referee';
+import type { JobService } from './jobs';
 import { brokenBySensor } from './sensor-referee';
 import { TeardownReferee } from './teardown-referee';
 
@@ -23,6 +25,7 @@ export class Referee {
   private readonly stopped = new Set<string>();
   private readonly images = new Map<string, string>();
   private readonly holds = new HoldReferee((holds, promise) => this.check(holds, promise));
+  private readonly jobs = new JobReferee((holds, promise) => this.check(holds, promise));
   readonly teardowns = new TeardownReferee((holds, promise) => this.check(holds, promise));
   /** Runs that a repair or a backfill may move to another version. */
   readonly mayUpgrade = new Set<string>();
@@ -93,6 +96,10 @@ export class Referee {
       ({ id, backfillId }) => id.dagId === run.id.dagId && backfillId === undefined,
     );
     this.check(own.length <= this.dag(run.id.dagId).maxActiveRuns, `${name} went over maxActiveRuns`);
+  }
+
+  onWriteWithJobs(row: Record<string, AttributeValue> | undefined, service: JobService): void {
+    if (row?.sk?.S?.startsWith('attempt/')) this.jobs.onAttempt(storedIn(toItem(row)).record as AttemptRecord, service);
   }
 
   /** Checks that nothing is left over, and gives the attempts. */

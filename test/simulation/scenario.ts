@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { Duration, Stack } from 'aws-cdk-lib';
 import { Function as Lambda } from 'aws-cdk-lib/aws-lambda';
@@ -14,6 +15,7 @@ import { TESTER } from '../../lib/testing/test-run';
 import { type Props, workshop } from '../support/dags';
 import { bindingFor, Cloud, START } from './cloud';
 import type { Execution } from './fargate';
+import { jobBindingFor } from './jobs';
 import { functionBindingFor } from './lambda';
 import { type Behaviour, type Chance, randomDag, seeded, stubOf } from './random-dag';
 import { Referee } from './referee';
@@ -24,6 +26,7 @@ const FIRST_SLOT = START + 20 * MINUTE - 10 * SECOND;
 const slotAt = (n: number) => FIRST_SLOT + n * 2 * MINUTE;
 
 let shop: ReturnType<typeof workshop> | undefined;
+let jobFunction: TaskFunction;
 let made = 0;
 
 /** Making a container takes longer than a seed does, so seeds share the one that has the container. */
@@ -31,6 +34,9 @@ function sharedShop() {
   if (made++ % 20 === 0 || !shop) {
     shop = workshop();
     new Pool(shop.stack, 'shared', { orchestrator: shop.orchestrator, slots: 2 });
+    // The file is never bundled or run. The model of Lambda answers for it.
+    const entry = join(__dirname, 'jobs.ts');
+    jobFunction = new TaskFunction(shop.stack, 'Job', { orchestrator: shop.orchestrator, entry });
   }
   const { stack, orchestrator, container } = shop;
   // DAG ids may repeat in another environment.
@@ -70,14 +76,19 @@ export async function simulate(seed: number): Promise<string[]> {
   const mix = seeded(`functions ${seed}`);
   const [share, maxActiveFunctions] = [mix.pick([0, 0, 0, 0.5, 1]), mix.pick([1, 2, 50])];
   const functionFor = () => (mix.fraction() < share ? shop.called : undefined);
+  const jobs = seeded(`jobs ${seed}`);
+  // Each call of a job costs as much as a task does, so few seeds have jobs, and those have fewer tasks.
+  const hasJobs = jobs.oneIn(7);
+  const jobFor = () => (hasJobs && !jobs.oneIn(3) ? jobFunction : undefined);
   const main = randomDag(
     shop,
     'main',
     chance,
     { ...limits(), ...schedule },
     extra,
-    chance.pick([2, 3, 6]),
+    Math.min(chance.pick([2, 3, 6]), hasJobs ? 2 : Infinity),
     functionFor,
+    jobFor,
   );
   const built = [main];
   if (link !== 'none') {
@@ -113,8 +124,12 @@ export async function simulate(seed: number): Promise<string[]> {
       referee.onLaunch(execution, cloud.alive);
       holdSometimes();
     },
-    onWrite: (row) => referee.onWrite(row, cloud.fargate.alive, cloud.clock.now()),
+    onWrite(row) {
+      referee.onWrite(row, cloud.fargate.alive, cloud.clock.now());
+      if (hasJobs) referee.onWriteWithJobs(row, cloud.lambda.jobService);
+    },
   });
+  cloud.lambda.jobService.quota = jobs.pick([1, 3, Infinity]);
 
   let actions = 0;
   const at = (time: number, action: () => Promise<unknown>) => {
@@ -134,6 +149,7 @@ export async function simulate(seed: number): Promise<string[]> {
       containers: {
         'Data/Tools': bindingFor(cloud.fargate, revision),
         [shop.called.node.path]: functionBindingFor(revision),
+        [jobFunction.node.path]: jobBindingFor(revision),
       },
     };
     return cloud.request((runtime) => runtime.register('stack', manifest, bindings));
@@ -248,8 +264,8 @@ export async function simulate(seed: number): Promise<string[]> {
   }
   for (const { id, retryState, next } of attempts) {
     if (!next || next.retryState.retries === retryState.retries) continue;
-    const container = [...cloud.fargate.containers, ...cloud.lambda.executions].find(({ attempt }) =>
-      isDeepStrictEqual(attempt, id),
+    const container = [...cloud.fargate.containers, ...cloud.lambda.executions, ...cloud.lambda.jobService.jobs].find(
+      ({ attempt }) => isDeepStrictEqual(attempt, id),
     );
     const fails =
       container && behaviours.get(id.dagId)?.({ instance: id.instance, command: container.command }).exitCode;
