@@ -1,4 +1,5 @@
 export type { AssetCondition, RunType, TriggerRule } from '../lib/spec/dag';
+export type { AlertMessage } from '../lib/spec/deploy/alerts';
 export type { MetricName } from '../lib/spec/deploy/events';
 export type { FunctionContext } from '../lib/spec/deploy/functions';
 export type { JobContext, JobHandlers, JobStatus, StartedJob } from '../lib/spec/deploy/jobs';
@@ -61,7 +62,9 @@ export {
   type TaskFunctionProps,
 } from './function/task-function';
 export type { AdoptProps } from './installation/adoption';
-export type { IRunEvents } from './installation/alerts';
+export { type AlertDestination, type DestinationProps, slack, webhook } from './installation/alerts/destinations';
+export type { AlertOptions } from './installation/alerts/filter';
+export type { IRunEvents } from './installation/alerts/run-events';
 export type { OidcProps } from './installation/oidc';
 export { type IOrchestrator, Orchestrator } from './installation/orchestrator';
 export type { OrchestratorProps } from './installation/orchestrator-props';

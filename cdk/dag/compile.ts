@@ -80,6 +80,7 @@ export function compileTasks(
       deadlineMs: optional(deadline, (given) => milliseconds('deadline', given)),
       reads: optional(reads, (given) => assetNames('reads', given)),
       writes: optional(writes, (given) => assetNames('writes', given)),
+      owner: optional(options.owner, (given) => text('owner', given, 100)),
       docs: optional(docs, (given) => text('docs', given, LIMITS.docsLength)),
       ...task._compile({
         dag,

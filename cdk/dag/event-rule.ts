@@ -1,9 +1,7 @@
-import { Stack } from 'aws-cdk-lib';
-import { type EventPattern, type IEventBus, Rule, type RuleTargetInput } from 'aws-cdk-lib/aws-events';
+import { type EventPattern, type IEventBus, Rule } from 'aws-cdk-lib/aws-events';
 import type { Construct } from 'constructs';
-import { installationNames } from '../../lib/spec/deploy/deployment';
+import { inboxRuleName, inboxTarget } from '../installation/inbox-rules';
 import type { IOrchestrator } from '../installation/orchestrator';
-import { digest } from '../synthesis/digest';
 import { isLocalSynthesis } from '../synthesis/local-synthesis';
 
 export interface EventTrigger {
@@ -17,7 +15,7 @@ export interface EventTrigger {
   readonly identity?: readonly string[];
 }
 
-/** Sends matching events to the scheduler's queue, whose policy admits rules by their name. */
+/** Sends matching events to the scheduler's queue. */
 export function addEventRule(
   dag: Construct & { readonly id: string },
   orchestrator: IOrchestrator,
@@ -25,25 +23,11 @@ export function addEventRule(
 ): Rule | undefined {
   if (isLocalSynthesis()) return undefined;
   const rule = new Rule(dag, 'Event rule', {
-    ruleName:
-      installationNames(orchestrator.installationName).familyPrefix +
-      digest(`${Stack.of(dag).node.path} ${dag.node.addr}`).slice(0, 20),
+    ruleName: inboxRuleName(dag, orchestrator),
     description: `Starts the Leeward DAG ${dag.id}`,
     eventPattern: pattern,
     eventBus,
   });
-  const input: RuleTargetInput = {
-    bind: () => ({
-      inputPathsMap: {},
-      inputTemplate: `{"startDag":${JSON.stringify(dag.id)},"event":<aws.events.event.json>}`,
-    }),
-  };
-  rule.addTarget({
-    bind: () => ({
-      arn: orchestrator._sharedValue(dag, 'queue-arn'),
-      deadLetterConfig: { arn: orchestrator._sharedValue(dag, 'dead-letters-arn') },
-      input,
-    }),
-  });
+  rule.addTarget(inboxTarget(dag, orchestrator, { startDag: dag.id }));
   return rule;
 }

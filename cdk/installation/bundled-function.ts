@@ -25,7 +25,7 @@ export interface FunctionDefaults {
   readonly logRetention: RetentionDays;
 }
 
-type BundleName = 'scheduler' | 'registrar' | 'invoker' | 'api';
+type BundleName = 'scheduler' | 'registrar' | 'invoker' | 'api' | 'notifier';
 
 /**
  * Deploys one of Leeward's own Lambda functions. Its role starts with permission to write its own log, and nothing
@@ -34,7 +34,7 @@ type BundleName = 'scheduler' | 'registrar' | 'invoker' | 'api';
 export function bundledFunction(
   scope: Construct,
   bundle: BundleName,
-  { variables, logRetention }: FunctionDefaults,
+  { variables, logRetention }: Pick<FunctionDefaults, 'logRetention'> & Partial<FunctionDefaults>,
   options: FunctionOptions,
 ): Lambda {
   const logGroup = new LogGroup(scope, 'Logs', { retention: logRetention, removalPolicy: RemovalPolicy.DESTROY });

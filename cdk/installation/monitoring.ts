@@ -13,11 +13,14 @@ import {
   TreatMissingData,
 } from 'aws-cdk-lib/aws-cloudwatch';
 import { SnsAction } from 'aws-cdk-lib/aws-cloudwatch-actions';
+import { Rule } from 'aws-cdk-lib/aws-events';
+import { LambdaFunction } from 'aws-cdk-lib/aws-events-targets';
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import { Construct } from 'constructs';
 import { METRIC_DIMENSION, METRIC_NAMESPACE, type MetricName } from '../../lib/spec/deploy/events';
 import { LATE_WAKE_UP, SECOND } from '../../lib/spec/time';
+import type { Notifier } from './alerts/destinations';
 import type { Inbox } from './inbox';
 
 const period = Duration.minutes(5);
@@ -111,6 +114,20 @@ export class Monitoring extends Construct {
     if (this.topics.has(topic)) return;
     this.topics.add(topic);
     for (const alarm of this.alarms) alarm.addAlarmAction(new SnsAction(topic));
+  }
+
+  /** Sends the alarms to Slack or a webhook, without the scheduler. CloudWatch announces them on the default bus. */
+  post({ node, handler }: Notifier): void {
+    if (this.node.tryFindChild(node.id)) return;
+    new Rule(this, node.id, {
+      eventPattern: {
+        source: ['aws.cloudwatch'],
+        detailType: ['CloudWatch Alarm State Change'],
+        resources: this.alarms.map(({ alarmArn }) => alarmArn),
+        detail: { state: { value: ['ALARM'] } },
+      },
+      targets: [new LambdaFunction(handler)],
+    });
   }
 
   private addDashboard({ installationName, scheduler, inbox }: MonitoringProps): void {

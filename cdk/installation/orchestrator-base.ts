@@ -5,7 +5,11 @@ import type { Grant, IGrantable } from 'aws-cdk-lib/aws-iam';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import { Construct } from 'constructs';
 import type { MetricName } from '../../lib/spec/deploy/events';
-import { alertRule, type EventSubject, withRunEvents } from './alerts';
+import { AlertRoute } from './alerts/alert-route';
+import { AlertDestination } from './alerts/destinations';
+import type { AlertOptions } from './alerts/filter';
+import type { EventSubject } from './alerts/rules';
+import { withRunEvents } from './alerts/run-events';
 import { leewardMetric, type Monitoring } from './monitoring';
 import type { IOrchestrator } from './orchestrator';
 import { grantRole } from './roles';
@@ -20,10 +24,15 @@ export abstract class OrchestratorBase extends withRunEvents(Construct) implemen
   /** @internal */
   abstract _sharedValue(reader: Construct, key: keyof SharedValues): string;
 
-  /** An installation that is made in this app sends its own alarms there too, since a silent scheduler alerts nobody. */
-  override alertTo(destination: ITopic | string): Rule {
-    const { rule, topic } = alertRule(this._eventSubject, destination);
-    this.monitoring?.notify(topic);
+  /**
+   * An installation that is made in this app sends its own alarms there too, since a silent scheduler alerts nobody.
+   * A destination that is kept to some owners, tags or DAGs does not get them.
+   */
+  override alertTo(to: AlertDestination | ITopic | string, options: AlertOptions = {}): Rule {
+    const { rule, destination, notifier } = AlertRoute.of(this._eventSubject, to, options);
+    if (options.owners ?? options.tags ?? options.dags) return rule;
+    if (!(destination instanceof AlertDestination)) this.monitoring?.notify(destination);
+    if (notifier) this.monitoring?.post(notifier);
     return rule;
   }
 

@@ -10,7 +10,7 @@ import type { InstallationVariables } from '../../lib/spec/deploy/deployment';
 import type { MetricName } from '../../lib/spec/deploy/events';
 import { rolesFrom } from '../../lib/spec/roles';
 import { isLocalSynthesis } from '../synthesis/local-synthesis';
-import type { IRunEvents } from './alerts';
+import type { IRunEvents } from './alerts/run-events';
 import { Api } from './api';
 import { Inbox } from './inbox';
 import { Invoker } from './invoker';

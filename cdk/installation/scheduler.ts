@@ -8,6 +8,7 @@ import { SqsEventSource } from 'aws-cdk-lib/aws-lambda-event-sources';
 import { Construct } from 'constructs';
 import { EVENT_SOURCE, installationNames } from '../../lib/spec/deploy/deployment';
 import { bundledFunction, type FunctionDefaults } from './bundled-function';
+import { arnOf } from './grants';
 import { SCHEDULER_TIMEOUT } from './inbox';
 
 /**
@@ -92,7 +93,7 @@ export class Scheduler extends Construct {
    * deployed.
    */
   private statements({ installationName, cluster, eventBus }: SchedulerProps): PolicyStatement[] {
-    const { familyPrefix, rolePath } = installationNames(installationName);
+    const { familyPrefix, notifierPrefix, rolePath } = installationNames(installationName);
     const stack = Stack.of(this);
     const ecs = (resource: string, resourceName: string) => stack.formatArn({ service: 'ecs', resource, resourceName });
     const tasks = ecs('task', `${cluster.clusterName}/*`);
@@ -105,6 +106,7 @@ export class Scheduler extends Construct {
       statement(['ecs:DescribeTasks', 'ecs:StopTask'], tasks),
       statement(['ecs:TagResource'], tasks, { StringEquals: { 'ecs:CreateAction': 'RunTask' } }),
       statement(['iam:PassRole'], roles, { StringEquals: { 'iam:PassedToService': 'ecs-tasks.amazonaws.com' } }),
+      statement(['lambda:InvokeFunction'], arnOf(this, 'lambda', 'function', `${notifierPrefix}*`)),
       // The condition key has one value for each entry of a PutEvents call.
       statement(['events:PutEvents'], eventBus.eventBusArn, {
         'ForAllValues:StringEquals': { 'events:source': EVENT_SOURCE },

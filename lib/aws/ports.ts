@@ -7,6 +7,7 @@ import { S3Client } from '@aws-sdk/client-s3';
 import { SQSClient } from '@aws-sdk/client-sqs';
 import type { Clock, Log, Ports } from '../runtime/ports';
 import { systemClock } from '../runtime/system-clock';
+import { LambdaNotifier } from './alerts/lambda-notifier';
 import { type ClientConfig, withTimeout } from './client-config';
 import { jsonLog } from './json-log';
 import { BusEvents } from './messaging/bus-events';
@@ -50,6 +51,7 @@ export function awsPorts(settings: AwsSettings, { clock = systemClock, log = jso
       function: new LambdaRunner(settings, logs, new LambdaClient(withTimeout(3_000, config))),
     },
     events: counted(events, logMetrics({ clock, log }, installation)),
+    notifier: new LambdaNotifier(new LambdaClient({ ...withTimeout(12_000, config), maxAttempts: 1 })),
     deadLetters: new SqsDeadLetters(sqs, settings),
   } satisfies Ports;
   return { ...ports, backlog: new SqsBacklog(sqs, settings.queueUrl) };

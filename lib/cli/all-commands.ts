@@ -1,3 +1,4 @@
+import { addAlerts } from './commands/alerts';
 import { addAnswers } from './commands/answers';
 import { addAssets } from './commands/assets';
 import { addAudit } from './commands/audit';
@@ -34,6 +35,7 @@ const GROUPS = {
     addPools,
     addUsers,
     addAudit,
+    addAlerts,
     addDeadLetters,
     addDoctor,
     addSmoke,

@@ -120,6 +120,10 @@ export function createMethods(send: Send) {
     redriveDeadLetters: async (input: Input<'redriveDeadLetters'> = {}): Promise<Output<'redriveDeadLetters'>> => send('POST', `/dead-letters/redrive`, body(input)),
     /** Delete dead letters. */
     discardDeadLetters: async (input: Input<'discardDeadLetters'>): Promise<Output<'discardDeadLetters'>> => send('POST', `/dead-letters/discard`, body(input)),
+    /** List the Slack channels and webhooks that have had an alert. */
+    alertDestinations: async (): Promise<Output<'listAlertDestinations'>> => send('GET', `/alert-destinations`),
+    /** Send a test alert to wherever a DAG's failure would go. */
+    testAlert: async (dagId: string, input: Input<'testAlert'> = {}): Promise<Output<'testAlert'>> => send('POST', `/dags/${segment(dagId)}/alerts/test`, body(input)),
     /** Learn what needs a person. */
     attention: async (input: Input<'getAttention'> = {}): Promise<Output<'getAttention'>> => send('GET', `/attention${queryString(input)}`),
     /** List the approvals that are waiting. */

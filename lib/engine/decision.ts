@@ -1,6 +1,7 @@
 import type { Instant } from '../spec/dag';
 import type { InstallationSettings } from '../spec/deploy/deployment';
 import type { JsonObject } from '../spec/values/json';
+import type { DestinationMessage, Outgoing } from './alerts/destination';
 import type { AssetLink, AssetMessage } from './asset';
 import type { AttemptMessage } from './attempt/record';
 import type { BackfillId, BackfillMessage } from './backfill';
@@ -22,6 +23,7 @@ interface Kinds {
   backfill: { id: BackfillId; message: BackfillMessage };
   launchQueue: { id: LaunchQueueId; message: LaunchQueueMessage };
   asset: { id: string; message: AssetMessage };
+  destination: { id: string; message: DestinationMessage };
 }
 
 export type Kind = keyof Kinds;
@@ -57,7 +59,8 @@ export type Call =
   | { readonly do: 'stop'; readonly container: ContainerRef; readonly reason: string }
   | { readonly do: 'find'; readonly attempt: AttemptId; readonly runner: RunnerName; readonly token: string }
   | { readonly do: 'purge'; readonly run: RunId }
-  | { readonly do: 'logFault'; readonly fields: Record<string, unknown> }
+  | { readonly do: 'logFault'; readonly message: string; readonly fields: Record<string, unknown> }
+  | { readonly do: 'notify'; readonly destination: string; readonly outgoing: Outgoing }
   | { readonly do: 'inspect'; readonly container: ContainerRef }
   | {
       readonly do: 'findOutput';

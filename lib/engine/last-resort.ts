@@ -47,7 +47,8 @@ export function withLastResort<K extends Kind, R>(machine: Machine<K, R>, resort
         if (error instanceof Refusal) return decision;
         const stack = error instanceof Error ? error.stack : undefined;
         const fields = { id, on: message.type, error: stack ?? String(error) };
-        return { ...decision, effects: [...(decision.effects ?? []), { do: 'logFault', fields }] };
+        const fault = { do: 'logFault', message: 'A decision threw, so its record was ended', fields } as const;
+        return { ...decision, effects: [...(decision.effects ?? []), fault] };
       }
     },
   };

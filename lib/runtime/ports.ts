@@ -9,6 +9,7 @@ import type {
 } from '../engine/launch';
 import type { RunnerTraits } from '../engine/runner-traits';
 import type { Instant } from '../spec/dag';
+import type { AlertMessage, Delivery } from '../spec/deploy/alerts';
 import type { DeadLetterBatch } from './views/health';
 
 /** Everything that differs between AWS, a laptop and a test. */
@@ -22,6 +23,8 @@ export interface Ports {
   readonly log: Log;
   /** Absent where the queue never gives up on a message. */
   readonly deadLetters?: DeadLetters;
+  /** Absent where no alerts are sent. */
+  readonly notifier?: Notifier;
   /** Only what serves the API has it. */
   readonly secrets?: Secrets;
 }
@@ -169,6 +172,12 @@ export interface Secrets {
   put(id: string, value: string): Promise<void>;
   /** Absent counts as deleted. */
   delete(id: string): Promise<void>;
+}
+
+/** Posts to Slack channels and webhooks. It knows their addresses, and the scheduler does not. */
+export interface Notifier {
+  /** A throw counts as not delivered. */
+  send(destination: string, message: AlertMessage): Promise<Delivery>;
 }
 
 export interface Events {

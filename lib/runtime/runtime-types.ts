@@ -1,6 +1,7 @@
 import type { Settings } from '../engine/decision';
 import type { AttemptId, ContainerReport, Lease } from '../engine/launch';
 import type { Instant } from '../spec/dag';
+import type { AlertTarget, RaisedAlert } from '../spec/deploy/alerts';
 import type { DagVisibility } from './access/visibility';
 import type { Commands } from './commands';
 import type { createRecovery } from './core/recovery';
@@ -26,6 +27,8 @@ export interface Scheduler {
   sweep(previous?: Instant): Promise<Instant | undefined>;
   wake(key: Key): Promise<void>;
   report(attempt: AttemptId, report: ContainerReport): Promise<void>;
+  /** Gives a Slack channel or a webhook an alert to send, or to count with others. */
+  alert(target: AlertTarget, raised: RaisedAlert): Promise<void>;
   /** Asks for the sole right to call an attempt's function. Asking again with the same lease gives the same answer. */
   lease(attempt: AttemptId, token: string, lease: Lease): Promise<boolean>;
   /** Resolves when nothing is in progress. Effects that come up after `handOffAt` go to the queue instead. */

@@ -99,6 +99,7 @@ interface TaskBase {
   /** Assets. Each one that it writes is updated when it succeeds. */
   readonly reads?: readonly string[];
   readonly writes?: readonly string[];
+  readonly owner?: string;
   readonly docs?: string;
 }
 

@@ -15,6 +15,7 @@ import { parseTime } from '../spec/schedule/dates';
 import { slotsDueAfter } from '../spec/schedule/timetable';
 import { iso } from '../spec/time';
 import type { Json } from '../spec/values/json';
+import type { SentAlert } from './alerts';
 import { compileDags } from './compile';
 import { fillIn } from './example-value';
 import { checkStub, type Launch, type Stub } from './stub-runner';
@@ -94,6 +95,11 @@ export class DagTest {
   /** Every container started so far, in any run. */
   get launches(): readonly Launch[] {
     return this.world.runner.launches;
+  }
+
+  /** What `alertTo` has sent so far. A count of alerts with one cause follows the first of them by five minutes. */
+  get alerts(): readonly SentAlert[] {
+    return this.world.alerts.sent;
   }
 
   get now(): Date {
@@ -195,7 +201,10 @@ export class DagTest {
   private compile(dags: readonly Dag[]): void {
     const { manifest, bindings } = compileDags(dags);
     this.specs = manifest.dags.map((spec) => ({ ...spec, startPaused: false }));
-    this.register = () => this.world.deploy({ ...manifest, dags: this.specs }, bindings);
+    this.register = () => {
+      this.world.alerts.follow(dags);
+      return this.world.deploy({ ...manifest, dags: this.specs }, bindings);
+    };
   }
 
   private async ready(): Promise<void> {

@@ -3,6 +3,7 @@ import { createRuntime } from '../runtime/runtime';
 import type { Runtime, RuntimeOptions } from '../runtime/runtime-types';
 import type { Instant } from '../spec/dag';
 import type { Bindings, Manifest } from '../spec/deploy/manifest';
+import { AlertRecorder } from './alerts';
 import { FakeClock } from './fake-clock';
 import { MemoryBlobs } from './memory-blobs';
 import { MemoryStore } from './memory-store';
@@ -16,6 +17,7 @@ export class World {
   readonly runner: StubRunner;
   readonly runtime: Runtime;
   readonly events: { readonly type: string; readonly detail: object }[] = [];
+  readonly alerts = new AlertRecorder();
   /** The values of connections, by id. */
   readonly secrets = new Map<string, string>();
   private failure: { error: unknown } | undefined;
@@ -43,7 +45,13 @@ export class World {
       blobs: this.blobs,
       // Time moves straight to each record's own wake-up, so timers are not needed.
       queue: { wake: async () => {} },
-      events: { publish: async (events) => void this.events.push(...events) },
+      events: {
+        publish: async (events) => {
+          this.events.push(...events);
+          for (const { type, detail } of events) await this.alerts.route(type, detail, this.runtime);
+        },
+      },
+      notifier: this.alerts,
       secrets: {
         put: async (id, value) => void this.secrets.set(id, value),
         delete: async (id) => void this.secrets.delete(id),

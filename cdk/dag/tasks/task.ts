@@ -63,6 +63,11 @@ export interface GraphOptions {
    * @default - none
    */
   readonly kind?: string;
+  /**
+   * Who answers for it, or for the tasks inside it. Its events and alerts name this owner, and then the DAG's.
+   * @default - the DAG's owner alone
+   */
+  readonly owner?: string;
   /** Markdown. */
   readonly docs?: string;
 }
@@ -78,6 +83,7 @@ const GRAPH_OPTIONS = [
   'reads',
   'writes',
   'kind',
+  'owner',
   'docs',
 ] as const;
 

@@ -1,3 +1,4 @@
+import { alertOperations } from './alerts';
 import { assetOperations } from './assets';
 import { attentionOperations } from './attention';
 import { auditOperations } from './audit';
@@ -32,6 +33,7 @@ export const OPERATIONS = {
   ...variableOperations,
   ...importOperations,
   ...healthOperations,
+  ...alertOperations,
   ...attentionOperations,
   ...historyOperations,
   ...bulkOperations,

@@ -1,5 +1,6 @@
 import { type EventBridgeClient, PutEventsCommand } from '@aws-sdk/client-eventbridge';
 import type { Events } from '../../runtime/ports';
+import type { EventDetail } from '../../spec/deploy/alerts';
 import { EVENT_SOURCE } from '../../spec/deploy/deployment';
 import { EVENT_TYPES } from '../../spec/deploy/events';
 import { chunks } from '../chunks';
@@ -36,20 +37,21 @@ export class BusEvents implements Events {
 
 const MAX_SUMMARY_LENGTH = 2_000;
 
-type Detail = Partial<Record<'dagId' | 'runId' | 'instance' | 'state' | 'error' | 'message' | 'prompt', string>> & {
-  readonly tryNumber?: number;
+const NEWS: Readonly<Record<string, string>> = {
+  [EVENT_TYPES.deadline]: 'deadline missed',
+  [EVENT_TYPES.question]: 'awaits an answer',
+  [EVENT_TYPES.recovery]: 'recovered',
+  [EVENT_TYPES.test]: 'test alert',
 };
 
 /** Adds what a person needs in an alert: one sentence with the cause, and a link to its page in the console. */
-export function forPeople(type: string, detail: Detail, consoleUrl: string): { summary: string; url: string } {
+export function forPeople(type: string, detail: EventDetail, consoleUrl: string): { summary: string; url: string } {
   return { summary: templateSafe(sentenceFor(type, detail)), url: linkTo(detail, consoleUrl) };
 }
 
-function sentenceFor(type: string, { dagId, runId, instance, state, error, message, prompt }: Detail): string {
+function sentenceFor(type: string, { dagId, runId, instance, state, error, message, prompt }: EventDetail): string {
   const subject = [`DAG ${dagId}`, runId && `run ${runId}`, instance && `task ${instance}`].filter(Boolean).join(', ');
-  const news =
-    type === EVENT_TYPES.deadline ? 'deadline missed' : type === EVENT_TYPES.question ? 'awaits an answer' : state;
-  return `${subject}: ${news}. ${error ?? message ?? prompt ?? ''}`;
+  return `${subject}: ${NEWS[type] ?? state}. ${error ?? message ?? prompt ?? ''}`;
 }
 
 /** EventBridge does not escape what it puts into a template, so a quote or a newline would lose the alert. */
@@ -63,7 +65,10 @@ function templateSafe(text: string): string {
     .toWellFormed();
 }
 
-function linkTo({ dagId = '', runId, instance, tryNumber }: Detail, consoleUrl: string): string {
+function linkTo(
+  { dagId = '', runId, failedInstance, instance = failedInstance, tryNumber }: EventDetail,
+  consoleUrl: string,
+): string {
   const run = runId === undefined ? '' : `/runs/${encodeURIComponent(runId)}`;
   const url = new URL(`dags/${encodeURIComponent(dagId)}${run}`, consoleUrl);
   if (instance !== undefined) url.searchParams.set('task', instance);

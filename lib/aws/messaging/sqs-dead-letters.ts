@@ -143,6 +143,8 @@ function describe(
     switch (message.kind) {
       case 'wake':
         return { ...known, kind: 'timer', about: `${message.key.partition} ${message.key.sort}` };
+      case 'alert':
+        return { ...known, kind: 'alert', about: `${message.target.label}: ${message.raised.alert.title}` };
       case 'event':
         return {
           ...known,

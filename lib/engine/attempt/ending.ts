@@ -27,7 +27,13 @@ export function end(record: Draft, given: Verdict, now: Instant): Decision<Attem
   const lookAt = next && next.at > now ? next.at : undefined;
   const ending = { ...verdict, message: shortened(verdict.message, 1500), at: now };
   const ended = enter('ended', { ...record, ending, next, lookAt });
-  const detail = { ...record.id, state: ending.outcome, cause: ending.cause, message: render(ending.message) };
+  const detail = {
+    ...record.id,
+    version: record.version,
+    state: ending.outcome,
+    cause: ending.cause,
+    message: render(ending.message),
+  };
   return {
     record: ended,
     effects: [

@@ -2,6 +2,7 @@ import type { DagSpec, Instant } from '../../spec/dag';
 import { Refusal } from '../../spec/errors';
 import { zoneNamed } from '../../spec/schedule/zone';
 import { earliest, HOUR } from '../../spec/time';
+import { noteRecovery, testAlert } from '../alerts/announcements';
 import { assetsIn, assetsOf } from '../asset';
 import { andThen, type Context, type Decision, type Effect, hint, type Machine, send, wake } from '../decision';
 import { areDistinct } from '../invariants';
@@ -73,9 +74,13 @@ export const dagMachine: Machine<'dag', DagRecord> = {
         return andThen(resume(record, context.now), schedule);
       }
       case 'runChanged': {
-        const next = onRunChanged(withLastEnded(record, message), message.run);
-        return next.open === record.open ? { record: next } : schedule(next);
+        return andThen(noteRecovery(record, message), (noted) => {
+          const next = onRunChanged(withLastEnded(noted, message), message.run);
+          return next.open === record.open ? { record: next } : schedule(next);
+        });
       }
+      case 'testAlert':
+        return { record, effects: [testAlert(record.id, message)] };
       case 'watch': {
         if (!record.pause?.holdsTasks) return { record, effects: [wake(message.watcher.who)] };
         const watchers = withWatcher(record.watchers, message.watcher);

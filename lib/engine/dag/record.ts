@@ -81,6 +81,8 @@ export interface DagRecord extends DagOutline {
   readonly recentRuns: readonly RunStatus[];
   /** The last run to end, whatever its date, unless it was cancelled. */
   readonly lastEnded?: RunStatus & { readonly at: Instant };
+  /** Its latest run that failed, and the tasks that have failed, until a success mends that. */
+  readonly failing?: { readonly runId: string; readonly tasks: readonly string[] };
   /** Runs dated before this have been deleted, and count as expired rather than missing. */
   readonly expiredBefore?: Instant;
   readonly watchers?: readonly Watcher[];
@@ -103,5 +105,11 @@ export type DagMessage =
       readonly joint?: { readonly version: string; readonly task: string; readonly at: Instant };
     }
   | { readonly type: 'expire'; readonly runId: string }
-  | { readonly type: 'runChanged'; readonly run: RunStatus; readonly endedAt?: Instant }
+  | {
+      readonly type: 'runChanged';
+      readonly run: RunStatus;
+      readonly endedAt?: Instant;
+      readonly failedTasks?: readonly string[];
+    }
+  | { readonly type: 'testAlert'; readonly testId: string; readonly task?: string; readonly by: string }
   | { readonly type: 'watch'; readonly watcher: Watcher };

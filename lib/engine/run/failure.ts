@@ -1,4 +1,5 @@
 import { hashOf } from '../../spec/hash';
+import { FAILED_TASKS_NAMED } from '../alerts/announcements';
 import { render, type Sentence, sentence } from '../sentence';
 import { countsAsFailure } from './advance';
 import { type Instance, instanceId, isComposite } from './instance';
@@ -41,6 +42,12 @@ export function failureOf(run: OpenRun): RunFailure {
       failedInstance: blocked,
     }
   );
+}
+
+/** The ids of the tasks that failed by themselves, whose owners should hear of it. */
+export function failedTasksOf({ states }: OpenRun): string[] {
+  const failed = states.find(({ state, by }) => state === 'failed' && by !== 'stop');
+  return [...new Set(failed.map(({ node }) => node.spec.id))].slice(0, FAILED_TASKS_NAMED);
 }
 
 /** Puts a run's failure down to the first of these instances, if there are any. */

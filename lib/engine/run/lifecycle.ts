@@ -16,7 +16,7 @@ import { isStillPrevious } from './data/previous';
 import { checkDeadlines } from './deadlines';
 import { backfillRequest, pastBlocker } from './dependencies';
 import { dispatch, isReady } from './dispatch';
-import { failureOf } from './failure';
+import { failedTasksOf, failureOf } from './failure';
 import type { Instance } from './instance';
 import { isSettled } from './instance-states';
 import type { RunRecord } from './record';
@@ -39,7 +39,7 @@ export function proceed(run: OpenRun, advance: Advance, context: Context): Decis
   let { record } = run;
   const enter = (state: RunState, changes: Partial<RunRecord>): void => {
     record = { ...record, ...changes, state, sequence: record.sequence + 1 };
-    effects.push(...announce(record));
+    effects.push(...announce(record, state === 'failed' ? failedTasksOf(run) : undefined));
   };
 
   advance.finish();
@@ -137,21 +137,29 @@ export function wasCancelled({ stopping, failedInstance }: RunRecord): true | un
   return failedInstance === undefined ? stopping?.requested : undefined;
 }
 
-export function sendToDag(record: RunRecord): Effect {
+export function sendToDag(record: RunRecord, failedTasks?: readonly string[]): Effect {
   const { id, state, sequence, endedAt } = record;
   const run = { runId: id.runId, state, sequence, cancelled: wasCancelled(record) };
-  return send('dag', id.dagId, { type: 'runChanged', run, endedAt });
+  return send('dag', id.dagId, { type: 'runChanged', run, endedAt, failedTasks });
 }
 
 export function dateDone({ dagId, runId }: RunId, backfillId: string, result: DateResult): Effect {
   return send('backfill', { dagId, backfillId }, { type: 'dateDone', runId, result });
 }
 
-export function announce(record: RunRecord): Effect[] {
-  const { id, state, type, error, logicalDate } = record;
+export function announce(record: RunRecord, failedTasks?: readonly string[]): Effect[] {
+  const { id, version, state, type, error, failure, failedInstance, logicalDate, endedAt } = record;
   if (state === 'queued') return [sendToDag(record)];
-  const detail = { ...id, state, type, logicalDate: iso(logicalDate), error: error && render(error) };
-  return [sendToDag(record), { do: 'publish', type: 'Run State Change', detail }];
+  const failed = error && {
+    error: render(error),
+    endedAt: endedAt && iso(endedAt),
+    failedTasks,
+    failedInstance,
+    tryNumber: failure?.tryNumber,
+    causeDigest: failure?.digest,
+  };
+  const detail = { ...id, version, state, type, logicalDate: iso(logicalDate), ...(failed || {}) };
+  return [sendToDag(record, failedTasks), { do: 'publish', type: 'Run State Change', detail }];
 }
 
 function assetUpdates({ record, version }: OpenRun, writers: readonly Instance[], { now, entropy }: Context): Effect[] {

@@ -3,6 +3,7 @@ import type { Visibility } from '../access/visibility';
 import type { Services } from '../core/commit';
 import type { Dispatcher } from '../core/dispatcher';
 import { createPreviews } from '../queries/previews';
+import { createAlertCommands } from './alerts';
 import { createAssetCommands } from './assets';
 import { createBackfillCommands } from './backfills';
 import { createBulk } from './bulk';
@@ -37,6 +38,7 @@ export function createCommands(services: Services, dispatcher: Dispatcher, trail
     ...createBackfillCommands(services, dispatcher),
     ...createAssetCommands(services, dispatcher, previews),
     ...createDeadLetterCommands(ports),
+    ...createAlertCommands(services, dispatcher),
     ...setters,
     ...createImports(ports, setters, previews),
   };

@@ -1,7 +1,9 @@
 import { type Call, type Envelope, send } from '../../engine/decision';
+import { notify } from './notify';
 import type { Key, Ports, Runner } from '../ports';
 import { BLOBS, keyOf, partsOf } from '../store/keys';
 import { valueIn } from '../store/stored';
+import type { Services } from './commit';
 
 const PURGE_BATCH = 100;
 
@@ -10,7 +12,12 @@ export function warnOf({ log }: Pick<Ports, 'log'>, what: string, key: Key, erro
 }
 
 /** Makes a call that a decision asked for, and gives the message that carries its answer. */
-export async function makeCall(call: Call, ports: Ports, isOutOfTime: () => boolean): Promise<Envelope | undefined> {
+export async function makeCall(
+  call: Call,
+  services: Services,
+  isOutOfTime: () => boolean,
+): Promise<Envelope | undefined> {
+  const { ports } = services;
   const { runners, store, blobs, clock } = ports;
   switch (call.do) {
     case 'hint':
@@ -41,8 +48,13 @@ export async function makeCall(call: Call, ports: Ports, isOutOfTime: () => bool
       return send('run', call.run, { type: 'purge', remaining: items.length > 0 || next !== undefined }).envelope;
     }
     case 'logFault':
-      ports.log('error', 'A decision threw, so its record was ended', call.fields);
+      ports.log('error', call.message, call.fields);
       return undefined;
+    case 'notify': {
+      const delivery = await notify(call.destination, call.outgoing, services);
+      return send('destination', call.destination, { type: 'answered', id: call.outgoing.message.id, delivery })
+        .envelope;
+    }
     case 'stop':
       await runners[call.container.runner].stop(call.container, call.reason);
       return undefined;

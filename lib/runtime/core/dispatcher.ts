@@ -1,6 +1,7 @@
 import type { Address, Call, Envelope, IdOf, Kind, MessageOf, OutboxEffect } from '../../engine/decision';
 import type { Instant } from '../../spec/dag';
 import { SECOND } from '../../spec/time';
+import { publishEvents } from './publish';
 import type { Item, Key } from '../ports';
 import { keyOf, waiterKey } from '../store/keys';
 import type { OutboxEntry, Records } from '../store/stored';
@@ -124,7 +125,7 @@ export class Dispatcher {
   }
 
   private async call(call: Call): Promise<void> {
-    const answer = await makeCall(call, this.services.ports, () => this.isHandingOff());
+    const answer = await makeCall(call, this.services, () => this.isHandingOff());
     if (answer) await this.deliver(answer);
   }
 
@@ -166,8 +167,9 @@ export class Dispatcher {
   }
 
   private publish(entries: readonly OutboxEntry[]): Promise<void> {
-    return this.services.ports.events.publish(
-      entries.flatMap(({ effect }) => (effect.do === 'publish' ? { type: effect.type, detail: effect.detail } : [])),
+    return publishEvents(
+      entries.flatMap(({ effect }) => (effect.do === 'publish' ? effect : [])),
+      this.services,
     );
   }
 

@@ -93,6 +93,8 @@ export function createScheduler({ store, queue, clock, log }: Ports, dispatcher:
     sweep,
     report: async (attempt, report) =>
       void (await dispatcher.send('attempt', attempt, { type: 'report', report, asked: false })),
+    alert: async ({ destination, ...target }, raised) =>
+      void (await dispatcher.send('destination', destination, { type: 'alert', ...target, ...raised })),
     async lease(attempt, token, lease) {
       const record = await dispatcher.send('attempt', attempt, { type: 'lease', token, lease });
       if (record?.phase === 'job') return record.job.call?.lease?.holder === lease.holder;

@@ -18,7 +18,7 @@ import { recordIn } from '../store/stored';
 import type { AttemptView, LogView, OutputView } from '../views/attempts';
 import type { DagView } from '../views/dags';
 import type { InstanceView, RunResult, RunView } from '../views/runs';
-import { readLog } from './logs';
+import { readLog } from '../core/read-log';
 import { outputIfSmall, readOutput, wholeOutput } from './outputs';
 import { attemptView, instanceView, runResult, runView, taskNode } from './run-views';
 

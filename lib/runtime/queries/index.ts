@@ -1,6 +1,7 @@
 import type { AuditTrail } from '../access/audit';
 import type { Visibility } from '../access/visibility';
 import type { Services } from '../core/commit';
+import { createAlertQueries } from './alerts';
 import { createAssetQueries } from './assets';
 import { createAttention } from './attention/attention';
 import type { ErrorLines } from './attention/error-lines';
@@ -30,6 +31,7 @@ export function createQueries(services: Services, trail: AuditTrail, errorLines:
     ...createPreviews(services, visibility),
     ...createAssetQueries(services, visibility),
     ...createConfigurationQueries(services),
+    ...createAlertQueries(services),
     ...createAttention(services, visibility, errorLines),
     ...createHealth(services, visibility),
     ...trail.queries(visibility),

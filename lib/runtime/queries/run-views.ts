@@ -23,7 +23,7 @@ import type { outputIfSmall } from './outputs';
 const REMOVED_SHOWN = 500;
 
 export function taskNode(task: TaskSpec): TaskNode {
-  const { id, type, group, sections, after, triggerRule, map, role, docs, reads, writes } = task;
+  const { id, type, group, sections, after, triggerRule, map, role, owner, docs, reads, writes } = task;
   return {
     id,
     type,
@@ -33,6 +33,7 @@ export function taskNode(task: TaskSpec): TaskNode {
     triggerRule,
     mapped: map !== undefined,
     role,
+    owner,
     docs,
     reads,
     writes,

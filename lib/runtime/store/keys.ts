@@ -34,6 +34,8 @@ export function keyOf(address: Address): Key {
       return { partition: backfillsOf(address.id.dagId), sort: address.id.backfillId };
     case 'asset':
       return { partition: assetPartition(address.id), sort: 'asset' };
+    case 'destination':
+      return { partition: `destination/${address.id}`, sort: 'destination' };
     case 'idempotency':
       return { partition: `ticket/${address.id.dagId}/${address.id.key}`, sort: 'ticket' };
   }

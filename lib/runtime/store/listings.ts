@@ -20,6 +20,7 @@ export const LISTS = {
   audit: 'audit',
   pools: 'pools',
   assets: 'assets',
+  destinations: 'destinations',
   lateRuns: 'runs/late',
   lateDags: 'dags/late',
   backfills: 'backfills/active',
@@ -99,6 +100,7 @@ const LISTERS: { readonly [K in Kind]?: (record: Records[K], stored: Stored<K>) 
     summary: JSON.stringify(listedRun(run)),
   }),
   attempt: listAttempt,
+  destination: (_, { address: { id } }) => ({ byParent: { list: LISTS.destinations, order: id }, summary: '{}' }),
   asset: ({ count, updates }, { address: { id } }) => ({
     byParent: { list: LISTS.assets, order: id },
     summary: JSON.stringify({ name: id, updates: count, updatedAt: isoIf(updates[0]?.at) }),

@@ -1,3 +1,4 @@
+import { type DestinationRecord, destinationMachine } from '../../engine/alerts/destination';
 import { type AssetRecord, assetMachine } from '../../engine/asset';
 import { failAttempt } from '../../engine/attempt/last-resort';
 import { attemptMachine } from '../../engine/attempt/machine';
@@ -27,6 +28,7 @@ export interface Records {
   idempotency: IdempotencyRecord;
   backfill: BackfillRecord;
   asset: AssetRecord;
+  destination: DestinationRecord;
 }
 
 export const MACHINES: { readonly [K in Kind]: Machine<K, Records[K]> } = {
@@ -38,6 +40,7 @@ export const MACHINES: { readonly [K in Kind]: Machine<K, Records[K]> } = {
   idempotency: withInvariants(idempotencyMachine),
   backfill: withInvariants(backfillMachine),
   asset: withInvariants(assetMachine),
+  destination: withInvariants(destinationMachine),
 };
 
 export interface OutboxEntry {

@@ -41,6 +41,7 @@ export const TaskNode = z.object({
   triggerRule: z.enum(TRIGGER_RULES),
   mapped: z.boolean(),
   role: z.enum(['setup', 'teardown']).optional(),
+  owner: z.string().optional(),
   docs: z.string().optional(),
   /** Assets. */
   reads: z.array(z.string()).readonly().optional(),

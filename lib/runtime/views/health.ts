@@ -45,7 +45,7 @@ export const DeadLetter = z.object({
   id: z.string(),
   sentAt: Time,
   /** An `unreadable` one would only fail again, so it can be discarded but not redriven. */
-  kind: z.enum(['timer', 'task_report', 'dag_event', 'unreadable']),
+  kind: z.enum(['timer', 'task_report', 'dag_event', 'alert', 'unreadable']),
   /** The record, attempt or event that it concerns. */
   about: z.string(),
   /** Why EventBridge could not deliver it. For any other, the scheduler's log has the reason under its id. */

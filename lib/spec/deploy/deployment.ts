@@ -12,6 +12,7 @@ export function installationNames(installation: string) {
     agentApi: `leeward-${installation}-agent-api`,
     /** An installation's name has no underscore, so no prefix covers another installation's. */
     familyPrefix: `leeward_${installation}_`,
+    notifierPrefix: `leeward-alerts_${installation}_`,
     rolePath: `/leeward/${installation}/`,
     /** The launch token follows it. */
     startedByPrefix: `leeward/${installation}/`,

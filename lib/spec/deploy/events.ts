@@ -6,6 +6,8 @@ export const EVENT_TYPES = {
   task: 'Task State Change',
   question: 'Task Awaits Answer',
   deadline: 'Deadline Missed',
+  recovery: 'DAG Recovered',
+  test: 'Test Alert',
 } as const;
 
 export const METRIC_NAMESPACE = 'Leeward';

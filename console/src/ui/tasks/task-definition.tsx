@@ -14,6 +14,7 @@ export function TaskDefinition({ task }: { task: TaskNode }) {
           list
           of={{
             Kind: inWords([task.mapped && 'mapped', task.role, task.type].filter(Boolean).join(' ')),
+            Owner: task.owner,
             After: waits && task.after.join(', '),
             'Trigger rule': waits && <code>{task.triggerRule}</code>,
             Reads: !!task.reads?.length && <AssetLinks assets={task.reads} />,

@@ -5,7 +5,7 @@ import type { AttemptId } from '../../../engine/launch';
 import type { Instant } from '../../../spec/dag';
 import { HOUR, MINUTE, SECOND } from '../../../spec/time';
 import type { Services } from '../../core/commit';
-import { readLog } from '../logs';
+import { readLog } from '../../core/read-log';
 
 // A line is read from the log when someone asks, and is never stored, because a log on AWS can hold a secret.
 

@@ -2,7 +2,7 @@ import { containerRef } from '../../engine/attempt/task';
 import type { AttemptId } from '../../engine/launch';
 import { Refusal } from '../../spec/errors';
 import { iso } from '../../spec/time';
-import type { Services } from '../core/commit';
+import type { Services } from './commit';
 import type { LogRange } from '../ports';
 import { readRecord } from '../store/stored';
 import type { LogView } from '../views/attempts';
