@@ -74,7 +74,7 @@ describe('alertTo', () => {
     expect(propertiesOf(template, 'AWS::SNS::Subscription')).toMatchObject([{ Endpoint: 'ada@example.com' }]);
     template.allResourcesProperties('AWS::Events::Rule', {
       EventPattern: {
-        'detail-type': ['Run State Change', 'Deadline Missed'],
+        'detail-type': ['Run State Change', 'Deadline Missed', 'Test Alert'],
         detail: { state: ['failed', { exists: false }] },
       },
     });

@@ -4,9 +4,10 @@ import { join } from 'node:path';
 import { EventBridgeClient, PutEventsCommand } from '@aws-sdk/client-eventbridge';
 import { CreateSecretCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { SendMessageCommand } from '@aws-sdk/client-sqs';
-import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from 'vitest';
+import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { type Client, createClient } from '../../lib/client';
 import type { Manifest } from '../../lib/spec/deploy/manifest';
+import { markupOf, slackStandIn } from '../alerts/slack-stand-in';
 import { CloudFormation } from './rehearsal/cloudformation';
 import { arnOf, type Need } from './rehearsal/needs';
 import { ORIGIN, observing, PATIENCE, sha256, statesOf } from './rehearsal/observing';
@@ -183,6 +184,10 @@ describe('a second app', () => {
   });
 
   test("a repeated event starts one run, in its profile's network, and the failure's alert has a cause and a link", async () => {
+    const channel = await slackStandIn();
+    onTestFinished(channel.close);
+    const secret = new CreateSecretCommand({ Name: 'team/slack', SecretString: channel.url });
+    await new SecretsManagerClient({ endpoint: aws.moto.url }).send(secret);
     const note = 'a "quoted" <note> \\ é';
     const entry = { Source: 'shop', DetailType: 'Order', Detail: JSON.stringify({ orderId: 7, note }) };
     await new EventBridgeClient({ endpoint: aws.moto.url }).send(new PutEventsCommand({ Entries: [entry, entry] }));
@@ -200,9 +205,19 @@ describe('a second app', () => {
     expect(aws.deliveries.notifications.map((text) => text.split('\n'))).toEqual([
       [
         `"DAG orders, run ${run.runId}: failed. 'refuse' failed. It exited with code 3."`,
-        `"https://rehearsal0.execute-api.us-east-1.amazonaws.com/dags/orders/runs/${encodeURIComponent(run.runId)}"`,
+        `"https://rehearsal0.execute-api.us-east-1.amazonaws.com/dags/orders/runs/${encodeURIComponent(run.runId)}?task=refuse&try=1"`,
       ],
     ]);
+
+    await expect.poll(() => channel.posts, PATIENCE).toHaveLength(1);
+    expect(channel.posts.flatMap(markupOf)[1]).toMatch(/^<https:.*\?task=refuse&amp;try=1\|orders failed>$/);
+    for (const text of ['Owner: sales', note]) expect(JSON.stringify(channel.posts)).toContain(JSON.stringify(text));
+    const { testId } = await api.testAlert('orders', {});
+    await expect
+      .poll(async () => (await api.alertDestinations()).items, PATIENCE)
+      .toMatchObject([{ lastTest: { id: testId, delivered: true } }]);
+    expect(channel.posts.map(({ text }) => text)).toEqual(['orders failed', 'Test alert for orders']);
+    expect(JSON.stringify(aws.gateway.calls)).not.toContain(channel.url);
   });
 
   test('an image for another processor fails on its first try, with the fix', async () => {

@@ -1,9 +1,9 @@
 import { type Call, type Envelope, send } from '../../engine/decision';
-import { notify } from './notify';
 import type { Key, Ports, Runner } from '../ports';
 import { BLOBS, keyOf, partsOf } from '../store/keys';
 import { valueIn } from '../store/stored';
 import type { Services } from './commit';
+import { notify } from './notify';
 
 const PURGE_BATCH = 100;
 

@@ -1,12 +1,12 @@
 import type { Address, Call, Envelope, IdOf, Kind, MessageOf, OutboxEffect } from '../../engine/decision';
 import type { Instant } from '../../spec/dag';
 import { SECOND } from '../../spec/time';
-import { publishEvents } from './publish';
 import type { Item, Key } from '../ports';
 import { keyOf, waiterKey } from '../store/keys';
 import type { OutboxEntry, Records } from '../store/stored';
 import { makeCall, warnOf } from './calls';
 import { type AnyRecord, type Committed, commit, type Message, type Services } from './commit';
+import { publishEvents } from './publish';
 
 const MAX_BATCH = 50;
 /** An outbox entry that fails at its first try gets a second after this long. Further tries are left to the sweep. */

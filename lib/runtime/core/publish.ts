@@ -1,7 +1,7 @@
 import { ownersOf } from '../../engine/alerts/owners';
 import { splitInstanceId } from '../../engine/run/instance';
-import type { Services } from './commit';
 import type { Events } from '../ports';
+import type { Services } from './commit';
 
 type Event = Parameters<Events['publish']>[0][number];
 

@@ -2,10 +2,10 @@ import { containerRef } from '../../engine/attempt/task';
 import type { AttemptId } from '../../engine/launch';
 import { Refusal } from '../../spec/errors';
 import { iso } from '../../spec/time';
-import type { Services } from './commit';
 import type { LogRange } from '../ports';
 import { readRecord } from '../store/stored';
 import type { LogView } from '../views/attempts';
+import type { Services } from './commit';
 
 export async function readLog({ ports, factLoader }: Services, id: AttemptId, range: LogRange): Promise<LogView> {
   const attempt = await readRecord(ports.store, 'attempt', id);

@@ -9,6 +9,7 @@ import { iso } from '../../spec/time';
 import { unknownCursor } from '../access/cursors';
 import type { Visibility } from '../access/visibility';
 import type { Services } from '../core/commit';
+import { readLog } from '../core/read-log';
 import type { LogRange, Page } from '../ports';
 import { findDag, findInstance, findRun, noSuchRun } from '../store/find';
 import { attemptsOf, keyOf, partsOf, STACKS, startingWith } from '../store/keys';
@@ -18,7 +19,6 @@ import { recordIn } from '../store/stored';
 import type { AttemptView, LogView, OutputView } from '../views/attempts';
 import type { DagView } from '../views/dags';
 import type { InstanceView, RunResult, RunView } from '../views/runs';
-import { readLog } from '../core/read-log';
 import { outputIfSmall, readOutput, wholeOutput } from './outputs';
 import { attemptView, instanceView, runResult, runView, taskNode } from './run-views';
 

@@ -5,7 +5,7 @@ import { Port, SecurityGroup } from 'aws-cdk-lib/aws-ec2';
 import { ContainerImage, CpuArchitecture, Secret as TaskSecret } from 'aws-cdk-lib/aws-ecs';
 import { Bucket } from 'aws-cdk-lib/aws-s3';
 import { Secret } from 'aws-cdk-lib/aws-secretsmanager';
-import { ComputeProfile, Container, Dag, file, Orchestrator, sh } from 'leeward';
+import { ComputeProfile, Container, Dag, file, Orchestrator, sh, slack } from 'leeward';
 import * as z from 'zod';
 
 const app = new App();
@@ -49,6 +49,8 @@ const fenced = new SecurityGroup(team, 'Fenced', { vpc: orchestrator.vpc });
 new CfnOutput(team, 'FencedGroup', { value: fenced.securityGroupId });
 const orders = new Dag(team, 'orders', {
   orchestrator,
+  owner: 'sales',
+  tags: ['shop'],
   event: { pattern: { source: ['shop'] }, identity: ['detail.orderId'] },
   params: z.object({ detail: z.object({ note: z.string() }) }),
 });
@@ -88,4 +90,8 @@ const staging = new Orchestrator(stack, 'Leeward', {
 new Dag(stack, 'quick', { orchestrator: staging }).task('greet_staging', {
   container: new Container(stack, 'Plain', { orchestrator: staging, image }),
   command: sh`echo hello from staging`,
+});
+orders.alertTo(slack({ secret: Secret.fromSecretNameV2(team, 'Channel', 'team/slack') }), {
+  tags: ['shop'],
+  logLines: 5,
 });
