@@ -69,7 +69,7 @@ export class Steps {
   async run(step: Step): Promise<StepResult> {
     const { ports, settings } = this;
     const { request } = step;
-    const log = new LogWriter(ports.openLog(request), request.environment.LEEWARD_OUTPUT);
+    const log = new LogWriter(ports.openLog(request), request.environment.LEEWARD_OUTPUT, true);
     const scratch = join(settings.folders.scratch, request.token);
     const stop = new AbortController();
     const terminate = () => stop.abort({ cause: 'stopped' } satisfies Ending);

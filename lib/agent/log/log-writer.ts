@@ -30,6 +30,8 @@ export class LogWriter {
   constructor(
     private readonly sink: LogSink,
     private readonly marker: string | undefined,
+    /** Deployed secrets are often ordinary words and numbers, such as a port, which an output may hold by chance. */
+    private readonly outputsMayHoldSecrets = false,
   ) {}
 
   /** The lines that can decide the output, if the log may lack any of them or hold it in pieces. */
@@ -44,6 +46,11 @@ export class LogWriter {
 
   masked(text: string): string {
     return this.masker.masked(text);
+  }
+
+  /** The name of a secret for which this output is to be refused. */
+  secretIn(output: string): string | undefined {
+    return this.outputsMayHoldSecrets ? undefined : this.masker.secretIn(output);
   }
 
   follow(stream: Readable): void {
@@ -85,7 +92,7 @@ export class LogWriter {
   private outputLinesOf(marker: string): OutputLines {
     return new OutputLines(marker, (line) => {
       this.outputLines = decisiveLines([...this.outputLines, line], marker);
-      const leaked = this.masker.secretIn(line.slice(line.indexOf(marker) + marker.length));
+      const leaked = this.secretIn(line.slice(line.indexOf(marker) + marker.length));
       if (leaked === undefined) return;
       this.outputFault =
         `The task's output holds the value of the secret ${leaked}, and outputs are stored. ` +

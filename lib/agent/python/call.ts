@@ -83,7 +83,7 @@ export class Conversation {
     if (exitCode !== 0) return undefined;
     if (!outcome) return { threw: 'Runtime.ExitError', message: 'Its process ended before the function had returned.' };
     const returned = String(outcome.returned);
-    if (log.masked(returned) === returned) return { returned };
+    if (log.secretIn(returned) === undefined) return { returned };
     return { threw: 'InvalidOutput', message: 'The result holds a secret, and outputs are stored. Leave it out.' };
   }
 

@@ -1,9 +1,11 @@
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, request, type ServerResponse } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import { OFFLINE } from '../../support/offline';
 import { answer, type Models } from '../stand-in/protocol';
 import { answerAboutStack } from '../stand-in/stack-queries';
+import { callerIdentity, type Session } from '../stand-in/sts';
 import { listen } from '../support/listen';
 
 /** One call to AWS by a deployed function or a task. */
@@ -23,6 +25,7 @@ export class Gateway {
   readonly routes = new Map<string, (body: string) => unknown>();
   url = '';
   private readonly roles: string[] = [];
+  private readonly sessions = new Map<string, Session>();
   private readonly server = createServer((incoming, response) => {
     this.serve(incoming, response).catch((error) => response.writeHead(500).end(String(error)));
   });
@@ -47,6 +50,21 @@ export class Gateway {
     return { ...OFFLINE, AWS_ENDPOINT_URL: this.url, AWS_ACCESS_KEY_ID: `role-${this.roles.indexOf(role)}` };
   }
 
+  /** As on ECS, a task has no keys in its variables, only the address of credentials whose session is named after it. */
+  taskEnvironmentOf(role: string, taskId: string): Record<string, string> {
+    const {
+      AWS_ACCESS_KEY_ID: AccessKeyId,
+      AWS_SECRET_ACCESS_KEY: SecretAccessKey,
+      ...rest
+    } = this.environmentOf(role);
+    const Token = randomUUID();
+    this.sessions.set(Token, { role, name: taskId });
+    const path = `/harness/credentials/${Token}`;
+    const expiration = () => new Date(Date.now() + 6 * 3_600_000).toISOString();
+    this.routes.set(path, () => ({ AccessKeyId, SecretAccessKey, Token, Expiration: expiration(), RoleArn: role }));
+    return { ...rest, AWS_CONTAINER_CREDENTIALS_FULL_URI: this.url + path, LEEWARD_AGENT_ENDPOINT: this.url };
+  }
+
   private async serve(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
     const { method, url: path = '', headers } = incoming;
     const body = await buffer(incoming);
@@ -62,6 +80,13 @@ export class Gateway {
     const role = this.roles[Number(index)];
     if (!role) throw new Error(`${method} ${path} was not signed by a role.`);
     const target = String(headers['x-amz-target']);
+    if (service === 'sts') {
+      // Anyone may ask who they are, so IAM has nothing to check.
+      const session = this.sessions.get(String(headers['x-amz-security-token'])) ?? { role, name: 'function' };
+      const reply = callerIdentity({ method: method ?? '', url: path, headers, body: body.toString() }, session);
+      response.writeHead(reply.statusCode, reply.headers).end(reply.body);
+      return;
+    }
     if (service === 'cloudformation') {
       // moto makes a stack's remaining resources when it is asked about one. It makes no Cognito users in any case.
       const query = new URLSearchParams(body.toString());

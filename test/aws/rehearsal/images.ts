@@ -1,12 +1,17 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import type { Image } from '../stand-in/process-host';
 
 export const STAND_IN_PROGRAMS = join(__dirname, 'bin');
 
 /** Stands for the registries. An asset's image is its staged folder, on top of this machine's programs. */
 export class Images {
+  /** Images in a registry, by name. A test adds its own, such as one whose PATH leads to a Python environment. */
+  readonly named = new Map<string, Image>();
   private readonly assets = new Map<string, string>();
+
+  /** `node` stands for the one in the official image. */
+  constructor(private readonly node: string) {}
 
   addAssembly(assembly: string): void {
     for (const file of readdirSync(assembly).filter((name) => name.endsWith('.assets.json'))) {
@@ -23,6 +28,9 @@ export class Images {
     if (name.includes('/aws-cli/aws-cli:')) {
       return { directory: '/', entryPoint: ['aws'], environment: { PATH: `${STAND_IN_PROGRAMS}:${process.env.PATH}` } };
     }
+    if (name.includes('/docker/library/node:'))
+      return { directory: '/', environment: { PATH: `${dirname(this.node)}:${process.env.PATH}` } };
+    if (this.named.has(name)) return this.named.get(name);
     const directory = this.assets.get(name.split(':').at(-1) ?? '');
     if (!directory) return undefined;
     const dockerfile = readFileSync(join(directory, 'Dockerfile'), 'utf8');

@@ -10,7 +10,7 @@ export interface Need {
   readonly principal: string;
   readonly action: string;
   readonly resource: string;
-  readonly context?: Readonly<Record<string, string>>;
+  readonly context?: Readonly<Record<string, string | string[]>>;
 }
 
 export interface Account {
@@ -28,7 +28,8 @@ export async function needsOf({ role: principal, action, input }: AwsCall, accou
     case 'dynamodb': {
       const tables = input.RequestItems ? Object.keys(input.RequestItems) : [input.TableName];
       const index = input.IndexName ? `/index/${input.IndexName}` : '';
-      return on(...tables.map((table) => arnOf('dynamodb', `table/${table}${index}`)));
+      const needs = on(...tables.map((table) => arnOf('dynamodb', `table/${table}${index}`)));
+      return action === 'dynamodb:GetItem' ? needs.map((need) => ({ ...need, context: itemContext(input) })) : needs;
     }
     case 'cloudformation':
       return on(String(input.StackName));
@@ -57,6 +58,26 @@ export async function needsOf({ role: principal, action, input }: AwsCall, accou
     default:
       throw new Error(`Say which resources ${action} needs.`);
   }
+}
+
+/** What a policy can know of a GetItem: its partition, and the attributes that it names. */
+function itemContext(input: AwsCall['input']): Need['context'] {
+  const {
+    Key,
+    ProjectionExpression,
+    ExpressionAttributeNames = {},
+  } = input as {
+    Key: Record<string, { S: string }>;
+    ProjectionExpression?: string;
+    ExpressionAttributeNames?: Record<string, string>;
+  };
+  const projected = ProjectionExpression?.split(/,\s*/).map((name) => ExpressionAttributeNames[name] ?? name);
+  return {
+    // Only the first part of a key is asked about, so that thousands of reads are a few questions.
+    'dynamodb:LeadingKeys': [Key.pk?.S.replace(/\/.*/s, '/any') ?? ''],
+    'dynamodb:Attributes': [...Object.keys(Key), ...(projected ?? [])],
+    'dynamodb:Select': projected ? 'SPECIFIC_ATTRIBUTES' : 'ALL_ATTRIBUTES',
+  };
 }
 
 export function deliveryNeed({ ruleArn, target }: Delivery): Need {

@@ -48,6 +48,7 @@ export class Rehearsal {
   readonly logs = new LogsModel({ now: this.now });
   readonly gateway: Gateway;
   readonly lambdas: Lambdas;
+  readonly images: Images;
   readonly sqs: SQSClient;
   readonly deliveries: Deliveries;
   readonly policies = new Policies();
@@ -60,7 +61,6 @@ export class Rehearsal {
 
   private clockOffsetMs = 0;
   private issuer?: Issuer;
-  private readonly images = new Images();
   private readonly host: ProcessHost;
   private readonly polled = new Set<string>();
   private readonly background: Promise<unknown>[] = [];
@@ -72,6 +72,7 @@ export class Rehearsal {
   ) {
     this.sqs = new SQSClient({ endpoint: moto.url, useQueueUrlAsEndpoint: false });
     this.deliveries = new Deliveries(this.sqs);
+    this.images = new Images(node);
     this.gateway = new Gateway(this, moto.port);
     this.lambdas = new Lambdas(node, ({ environment, role }) => ({
       ...environment,
@@ -83,7 +84,7 @@ export class Rehearsal {
     this.host = new ProcessHost(this, {
       scratch: join(this.scratch, 'volumes'),
       pull: (image) => this.images.pull(image),
-      credentials: (role) => this.gateway.environmentOf(role),
+      credentials: (role, taskId) => this.gateway.taskEnvironmentOf(role, taskId),
       readSecret: (valueFrom, role) => this.readSecret(valueFrom, role),
     });
     this.ecs.host = this.host;

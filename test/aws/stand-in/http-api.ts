@@ -26,7 +26,7 @@ const encode = (part: string) =>
  * say whether an HTTP API verifies the path as sent or as decoded, so the signature must hold for both.
  */
 export function signerOf({ method, url, headers, body }: Received, service: string, account: Account) {
-  const form = /^AWS4-HMAC-SHA256 Credential=(\w+)\/(\d{8})\/\S+ SignedHeaders=(\S+), Signature=(\w+)$/;
+  const form = /^AWS4-HMAC-SHA256 Credential=([\w-]+)\/(\d{8})\/\S+ SignedHeaders=(\S+), Signature=(\w+)$/;
   const [, key = '', day = '', signed = '', signature] = form.exec(String(headers.authorization)) ?? [];
   const { pathname, searchParams } = new URL(url, 'http://gateway.invalid');
   searchParams.sort();

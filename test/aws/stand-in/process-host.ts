@@ -1,11 +1,12 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdirSync } from 'node:fs';
+import { mkdirSync, rmSync } from 'node:fs';
 import { constants } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
 import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
+import { identify, stopTree } from '../../../lib/agent/process/processes';
 import type { Host } from './ecs-model';
 import type { ContainerDefinition, TaskDefinition, TaskState } from './ecs-shapes';
 import type { LogDriver, LogMode } from './log-driver';
@@ -24,8 +25,8 @@ export interface Surroundings {
   readonly scratch: string;
   pull(image: string): Image | undefined;
   readSecret(valueFrom: string, executionRole: string): Promise<string>;
-  /** The variables with which a process acts as a role. */
-  credentials(role: string): Record<string, string>;
+  /** The variables with which a process acts as a task's role. */
+  credentials(role: string, taskId: string): Record<string, string>;
 }
 
 class StartFailure extends Error {}
@@ -55,13 +56,13 @@ export class ProcessHost implements Host {
     const { child, graceMs } = this.running.get(task) ?? {};
     if (!child) return;
     signal(child, 'SIGTERM');
-    const timer = setTimeout(signal, graceMs, child, 'SIGKILL');
+    const timer = setTimeout(destroy, graceMs, child);
     child.once('close', () => clearTimeout(timer));
   }
 
   async close(): Promise<void> {
     this.closed = true;
-    for (const { child } of this.running.values()) signal(child, 'SIGKILL');
+    await Promise.all([...this.running.values()].map(({ child }) => destroy(child)));
     await Promise.all(this.plays);
   }
 
@@ -71,7 +72,7 @@ export class ProcessHost implements Host {
     await setImmediate();
     try {
       const containers = await Promise.all(
-        definition.containerDefinitions.map((each) => this.prepare(each, { ...definition, taskRoleArn })),
+        definition.containerDefinitions.map((each) => this.prepare(task, each, { ...definition, taskRoleArn })),
       );
       const essential = containers.find(({ container }) => container.essential !== false);
       if (!essential) throw new Error(`${definition.family} has no essential container.`);
@@ -86,10 +87,15 @@ export class ProcessHost implements Host {
       ecs.failToStart(task, error.message);
     }
     ecs.finish(task);
+    rmSync(join(this.surroundings.scratch, idOf(task)), { recursive: true, force: true });
   }
 
-  private async prepare(container: ContainerDefinition, definition: TaskDefinition): Promise<Prepared> {
-    const environment: Record<string, string> = this.surroundings.credentials(definition.taskRoleArn ?? '');
+  private async prepare(
+    task: TaskState,
+    container: ContainerDefinition,
+    definition: TaskDefinition,
+  ): Promise<Prepared> {
+    const environment: Record<string, string> = this.surroundings.credentials(definition.taskRoleArn ?? '', idOf(task));
     for (const { name, value } of container.environment ?? []) environment[name] = value;
     for (const { name, valueFrom } of container.secrets ?? []) {
       environment[name] = await this.surroundings
@@ -109,14 +115,15 @@ export class ProcessHost implements Host {
 
   private async execute(task: TaskState, { container, image, environment }: Prepared): Promise<number> {
     if (task.desiredStatus === 'STOPPED') throw new StartFailure('Task failed to start');
-    const taskId = task.taskArn.split('/').at(-1) ?? '';
+    const taskId = idOf(task);
     const mounted = this.mount(taskId, container);
     const override = task.overrides.containerOverrides?.find(({ name }) => name === container.name);
     // As in Docker, a new entry point also drops the image's command.
     const command = override?.command ?? container.command ?? (container.entryPoint ? [] : image.command) ?? [];
     const [program = '', ...args] = [...(container.entryPoint ?? image.entryPoint ?? []), ...command].map(mounted);
     const env: NodeJS.ProcessEnv = { PATH: process.env.PATH, ...environment };
-    for (const { name, value } of override?.environment ?? []) env[name] = mounted(value);
+    for (const { name, value } of [...(container.environment ?? []), ...(override?.environment ?? [])])
+      env[name] = mounted(value);
 
     const options = container.logConfiguration?.options ?? {};
     const stream = `${options['awslogs-stream-prefix']}/${container.name}/${taskId}`;
@@ -163,7 +170,15 @@ export class ProcessHost implements Host {
   }
 }
 
-/** Signals the process and everything that it started. */
+const idOf = ({ taskArn }: TaskState) => taskArn.split('/').at(-1) ?? '';
+
+/** The end of a container is also that of the processes in it that have groups of their own. */
+async function destroy({ pid, exitCode, signalCode }: ChildProcess): Promise<void> {
+  const id = pid !== undefined && exitCode === null && signalCode === null && identify(pid);
+  if (id) await stopTree(id, 0, 'SIGKILL');
+}
+
+/** Signals the process and its group. */
 function signal(child: ChildProcess, name: NodeJS.Signals): void {
   if (child.pid !== undefined && child.exitCode === null && child.signalCode === null) process.kill(-child.pid, name);
 }
