@@ -7,6 +7,7 @@ import type { Construct } from 'constructs';
 import type { LocalContainer, LocalImage } from '../../lib/spec/deploy/assembly';
 import { ValueError } from '../../lib/spec/errors';
 import type { ContainerProps } from './container-props';
+import { PythonImage } from './python-image';
 
 export type DockerPlatform = LocalContainer['platform'];
 
@@ -45,8 +46,9 @@ export function builtFor(
 ): ContainerImage {
   const asset = assetOf(image);
   if (!asset) return image;
+  const source = image instanceof PythonImage ? { directory: image._context(scope) } : asset;
   return ContainerImage.fromDockerImageAsset(
-    new DockerImageAsset(scope, id, { ...asset, platform: Platform.custom(platform) }),
+    new DockerImageAsset(scope, id, { ...source, platform: Platform.custom(platform) }),
   );
 }
 
@@ -62,7 +64,8 @@ export function localImageOf(image: ContainerImage, containerPath: string): Loca
       ignoreMode: asset.ignoreMode ?? IgnoreMode.DOCKER,
       extraHash: JSON.stringify([file, target, buildArgs, asset.extraHash]),
     });
-    return { kind: 'asset', directory, hash, file, target, buildArgs };
+    const generated = image instanceof PythonImage ? image._generated : undefined;
+    return { kind: 'asset', directory, hash, file, target, buildArgs, generated };
   }
   const name: unknown = image instanceof RepositoryImage ? Reflect.get(image, 'imageName') : undefined;
   return typeof name === 'string' && !Token.isUnresolved(name)

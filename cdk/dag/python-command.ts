@@ -11,7 +11,7 @@ import type { Compiler } from './tasks/task';
 import type { AnyInput } from './values/references';
 
 /** A function's keyword arguments, with references anywhere in them. */
-export type PythonArguments = Readonly<Record<string, AnyInput | undefined>>;
+export type PythonArguments = Readonly<Record<string, AnyInput>>;
 
 /** What Leeward's own Python steps may ask for besides. */
 export interface LaunchOptions extends Omit<PythonCall, 'function' | 'folder'> {

@@ -76,7 +76,7 @@ export interface OwnFunctionProps {
    * @default - nothing: its tasks fail locally, and say why
    */
   readonly local?: {
-    /** A file that exports `handler(input, context)`. */
+    /** A file that exports `handler(input, context)`, or a Python file that defines `handler` or `lambda_handler`. */
     readonly entry?: string;
     readonly environment?: Readonly<Record<string, string>>;
   };
@@ -116,6 +116,11 @@ export function checkFunctionProps(props: TaskFunctionProps): void {
     return;
   }
   checkEntry('entry', props.entry);
+  if (props.entry.endsWith('.py')) {
+    throw new ValueError(
+      'entry is Python, and Leeward bundles only TypeScript and JavaScript. Deploy it as a Lambda function, and give that as lambda, with the file as local.entry.',
+    );
+  }
   checkVariables(props.environment);
   optional(props.local?.needsProfile, (given) => flag('local.needsProfile', given));
   optional(props.memoryMiB, (memory) => wholeNumber('memoryMiB', memory, 128, 10_240));

@@ -132,9 +132,11 @@ export class TaskFunction<H extends FunctionCode = ((input: unknown) => unknown)
     const { props } = this;
     const entry = 'lambda' in props ? props.local?.entry : props.entry;
     const environment = { ...knownVariables(this, this._where, this.environment), ...props.local?.environment };
-    const made = entry === undefined ? undefined : this.bundled(entry);
+    const pythonFile = entry?.endsWith('.py') ? resolve(entry) : undefined;
+    const made = entry === undefined || pythonFile ? undefined : this.bundled(entry);
     return {
       name: entry === undefined ? this.node.path : basename(entry),
+      pythonFile,
       bundle: made && { code: made.code, inputs: made.inputs, hash: digest(made.code) },
       environment,
       missing: Object.keys(this.environment).filter((name) => !Object.hasOwn(environment, name)),

@@ -216,7 +216,9 @@ export class DagTest {
 
   private stubFor(launch: Launch, request: LaunchRequest): Stub {
     const stubbing = this.stubs.get(launch.instance) ?? this.stubs.get(launch.task);
-    if (stubbing === undefined && request.hasOutput && !this.fillOutputs) {
+    // Many a Python function returns nothing, so one with no schema needs no stub.
+    const mayReturnNone = launch.python && Object.keys(this.specOf(launch)?.output ?? {}).length === 0;
+    if (stubbing === undefined && request.hasOutput && !mayReturnNone && !this.fillOutputs) {
       throw new Error(
         `Task "${launch.task}" declares an output, so the test must give one: stub('${launch.task}', { output: ... }), or set fillOutputs.`,
       );

@@ -29,7 +29,9 @@ export interface Launch {
   /** The task, with an index for each map around it: `report[2]`. */
   readonly instance: string;
   readonly tryNumber: number;
-  /** What a function or a job was given. */
+  /** The Python function that it calls, as `module:function`. */
+  readonly python?: string;
+  /** What a function or a job was given, or a Python function's keyword arguments. */
   readonly input?: Json;
   /** For an `sh` or `bash` task, its script, which reads `values` from variables. */
   readonly command: readonly string[];
@@ -70,7 +72,7 @@ export interface Stub {
   readonly takes?: Duration;
 }
 
-export function checkStub(stub: Stub, { task, input, environment }: Launch): Stub {
+export function checkStub(stub: Stub, { task, input, python, environment }: Launch): Stub {
   const isJob = jobCallIn(environment) !== undefined;
   const stray = (['exitCode', 'throws', 'notReady', 'fault'] as const).find((field) => stub[field] !== undefined);
   if (isJob && stray)
@@ -79,7 +81,7 @@ export function checkStub(stub: Stub, { task, input, environment }: Launch): Stu
     throw new Error(
       `Task "${task}" is no job. Stub it with ${input === undefined ? '{ exitCode: 1 }' : "{ throws: '...' }"}.`,
     );
-  if (input !== undefined && stub.exitCode !== undefined)
+  if (input !== undefined && !python && stub.exitCode !== undefined)
     throw new Error(`Task "${task}" is a function, which has no exit code. Stub it with { throws: '...' }.`);
   if (input === undefined && stub.throws !== undefined)
     throw new Error(`Task "${task}" is a container, which can only exit. Stub it with { exitCode: 1 }.`);
@@ -144,7 +146,8 @@ export class StubRunner implements Runner {
     this.containers.set(token, running);
     const exitCode = stub.exitCode ?? (stub.skip ? SKIP_EXIT_CODE : stub.fault ? undefined : 0);
     clock.after(0, () => this.host.report(attempt, running.report));
-    const ending = request.runner === 'function' ? { result: resultOf(stub) } : { exitCode };
+    const hasResult = launch.input !== undefined && !stub.exitCode;
+    const ending = hasResult ? { result: resultOf(stub) } : { exitCode };
     const exit = { cause: stub.fault ?? 'exited', ...ending } as const;
     clock.after(stub.takes?.toMilliseconds() ?? SECOND, () => this.exit(running, exit));
     return { outcome: 'launched', handle: token };
@@ -184,9 +187,13 @@ export class StubRunner implements Runner {
       const input: Json = JSON.parse('text' in request.input ? request.input.text : readFile(request.input.blob));
       return { input, command: [], files: {}, secretFiles: {}, cpu: 0, memoryMiB: 0, spot: false };
     }
+    const files = Object.fromEntries(request.files.map(({ path, blob }) => [path, readFile(blob)]));
+    const given = request.python?.arguments;
+    const input: Json | undefined = given && JSON.parse('text' in given ? given.text : (files[given.path] ?? ''));
     return {
+      ...(request.python && { python: request.python.function, input }),
       command: request.shell ? request.command.slice(-1) : request.command,
-      files: Object.fromEntries(request.files.map(({ path, blob }) => [path, readFile(blob)])),
+      files,
       secretFiles: Object.fromEntries((request.secretFiles ?? []).map(({ path, name }) => [path, name])),
       taskRole: request.taskRole,
       cpu: request.size.cpu,

@@ -1,59 +1,127 @@
-"""Finds the faults in calls that can be seen without making them."""
+"""Finds the faults in calls by reading the source. It runs no user code, so it needs none of their packages.
+
+What only running could tell, such as the arguments of a decorated function, is taken to be right.
+"""
 
 from __future__ import annotations
 
-import inspect
+import ast
+import importlib.util
 import json
 import os
 import sys
-from typing import Any
+from collections.abc import Iterator
+from importlib.machinery import ModuleSpec, PathFinder
 
-from . import loading, step
+#: How many times a name may be imported from one module into the next.
+LONGEST_CHAIN = 10
+
+
+class Finding(Exception):
+    """`fault` is wrong anywhere. `absent` and `unreadable` may be true of this machine's Python alone."""
+
+    def __init__(self, kind: str, message: str) -> None:
+        self.kind = kind
+        self.message = message
 
 
 def report() -> None:
-    """Reads a list of calls, and writes to descriptor 3 what is wrong with each. An import may print what it likes."""
-    calls = json.loads(sys.stdin.buffer.read())
-    with open(3, "w", encoding="utf-8") as findings:
-        json.dump([_examine(call["function"], call["names"]) for call in calls], findings)
-    step.flush()
-    # A module may have started a thread that never ends.
-    os._exit(0)
+    """Reads a list of calls, and prints a finding or null for each."""
+    findings: list[dict[str, str] | None] = []
+    for call in json.loads(sys.stdin.buffer.read()):
+        module, _, path = call["function"].partition(":")
+        try:
+            _examine(module, path, call["names"])
+            findings.append(None)
+        except Finding as finding:
+            findings.append({"kind": finding.kind, "message": finding.message})
+    print(json.dumps(findings))
 
 
-def _examine(name: str, given: list[str]) -> dict[str, Any]:
-    """A `fault` would fail the step anywhere. A `doubt` may come from this machine's packages or variables."""
-    module, _, path = name.partition(":")
-    folder = os.getcwd()
+def _examine(module: str, path: str, given: list[str], chain: int = 0) -> None:
+    spec = _find(module)
+    if spec is None and chain == 0:
+        raise Finding("absent", f"there is no module {module} in {os.getcwd()}, and {sys.executable} has none.")
+    if spec is None or not (spec.origin or "").endswith(".py") or chain > LONGEST_CHAIN:
+        return
+    file = str(spec.origin)
+    tree = _parse(file)
+    name, _, attribute = path.partition(".")
+    bindings = list(_bindings(tree))
+    found = [node for bound, node in bindings if bound == name]
+    # A star import, a module's `__getattr__` or its `globals()` can supply any name.
+    is_open = any(bound in ("*", "__getattr__") for bound, _ in bindings) or any(
+        isinstance(node, ast.Global) or (isinstance(node, ast.Name) and node.id == "globals") for node in ast.walk(tree)
+    )
+    if not found and not is_open and chain == 0:
+        functions = [bound for bound, node in bindings if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef))]
+        raise Finding("fault", f"{file} has no function {name}. {_choose(functions)}")
+    if len(found) != 1 or attribute:
+        return
+    [node] = found
+    if isinstance(node, ast.ImportFrom):
+        source = importlib.util.resolve_name("." * node.level + (node.module or ""), spec.parent)
+        original = next(alias.name for alias in node.names if (alias.asname or alias.name) == name)
+        _examine(source, original, given, chain + 1)
+    elif isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)) and not node.decorator_list:
+        _check_arguments(f"{node.name}(), at line {node.lineno} of {file},", node.args, given)
+
+
+def _find(module: str) -> ModuleSpec | None:
+    """Unlike `find_spec` on a dotted name, it imports no parent."""
+    top, *rest = module.split(".")
+    spec = importlib.util.find_spec(top)
+    for part in rest:
+        if spec is None:
+            return None
+        if spec.submodule_search_locations is None:
+            # A module may register others under its own name, as `os` does `os.path`.
+            return ModuleSpec(module, None)
+        folders = list(spec.submodule_search_locations)
+        # Under its full name, a namespace package would look for its parent among the imported modules.
+        spec = PathFinder.find_spec(part, folders)
+    if spec and rest:
+        spec.name = module
+    return spec
+
+
+def _parse(file: str) -> ast.Module:
     try:
-        __import__(module)
-    except BaseException as error:
-        if isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}."):
-            return {"absent": f"there is no module {error.name} in {folder}, and {sys.executable} has none installed."}
-        place = step.place_of(error, folder)
-        described = f"importing {module} raises {type(error).__name__}: {error}" + (f" ({place})." if place else ".")
-        return {"fault" if isinstance(error, SyntaxError) else "doubt": described}
-    try:
-        function = loading.load(name)
-    except (AttributeError, TypeError):
-        members = vars(sys.modules[module]).items()
-        names = [key for key, value in members if callable(value) and getattr(value, "__module__", None) == module]
-        return {"fault": f"{module} has no function {path}. {_choose(names)}"}
-    try:
-        # A decorator may supply arguments of its own, so only the outermost signature is certain.
-        signature = inspect.signature(function, follow_wrapped=False)
-    except (ValueError, TypeError):
-        return {}
-    parameters = signature.parameters.values()
-    named = [each.name for each in parameters if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)]
-    unknown = [each for each in given if each not in named]
-    if unknown and all(each.kind is not each.VAR_KEYWORD for each in parameters):
-        return {"fault": f"{path}() has no argument {unknown[0]!r}. {_choose(named)}"}
-    try:
-        signature.bind(**dict.fromkeys(given))
-    except TypeError as error:
-        return {"fault": f"{path}() cannot be called with these arguments: {error}."}
-    return {}
+        with open(file, "rb") as source:
+            return ast.parse(source.read(), file)
+    except SyntaxError as error:
+        version = "{}.{}".format(*sys.version_info)
+        raise Finding(
+            "unreadable", f"Python {version} cannot read line {error.lineno} of {file}: {error.msg}."
+        ) from None
+
+
+def _bindings(parent: ast.AST) -> Iterator[tuple[str, ast.AST]]:
+    """Each name that a module defines, with what defines it."""
+    for node in ast.iter_child_nodes(parent):
+        if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
+            yield node.name, node
+        elif isinstance(node, (ast.Import, ast.ImportFrom)):
+            yield from ((alias.asname or alias.name.partition(".")[0], node) for alias in node.names)
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            yield node.id, node
+        else:
+            yield from _bindings(node)
+
+
+def _check_arguments(function: str, takes: ast.arguments, given: list[str]) -> None:
+    named = [each.arg for each in takes.args + takes.kwonlyargs]
+    unknown = [name for name in given if name not in named]
+    if unknown and takes.kwarg is None:
+        raise Finding("fault", f"{function} has no argument {unknown[0]}. {_choose(named)}")
+    positional = takes.posonlyargs + takes.args
+    required = positional[: len(positional) - len(takes.defaults)]
+    required += [each for each, default in zip(takes.kwonlyargs, takes.kw_defaults) if default is None]
+    for each in required:
+        if each in takes.posonlyargs:
+            raise Finding("fault", f"{function} takes {each.arg} only by position. A task passes arguments by name.")
+        if each.arg not in given:
+            raise Finding("fault", f"{function} needs the argument {each.arg}. Give it in python().")
 
 
 def _choose(names: list[str]) -> str:

@@ -1,11 +1,13 @@
 import { readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, beforeAll, expect, test, vi } from 'vitest';
+import { packFolder } from '../../cdk/registration/packed-folder';
 import { identify, pidOf } from '../../lib/agent/process/processes';
 import { FILES_DIRECTORY } from '../../lib/engine/launch';
 import { Containers } from '../../lib/local/store/containers';
 import { Database } from '../../lib/local/store/database';
 import type { LocalImage } from '../../lib/spec/deploy/assembly';
+import { folderBlob } from '../../lib/spec/python';
 import { rig } from './rig';
 import { build, filesHolding, PATIENTLY, scratch, writeFiles } from './support';
 
@@ -35,6 +37,29 @@ function docker(...[container, options]: Parameters<typeof rig>) {
 function asset(files: Record<string, string>, rest = {}): Extract<LocalImage, { kind: 'asset' }> {
   return { kind: 'asset', directory: scratch(files), hash: 'abc123', ...rest };
 }
+
+test('a Python step gets the launcher by a mount, and a Python image is built from a Dockerfile outside its folder', async () => {
+  const generated = { dockerfile: 'FROM python', ignored: ['.env'] };
+  const image = asset({ 'requirements.txt': '' }, { generated });
+  const { run, blobs, calls, leftovers } = docker({ image, entryPoint: ['unused'] });
+  const code = 'from leeward._channel import ask\ndef f(a):\n  print(list(ask({})))\n  return 1 / a';
+  const { hash, text } = packFolder(scratch({ 'jobs.py': code }));
+  await blobs.put(folderBlob(hash), text);
+  const call = (a: number, environment = {}) =>
+    run([], { python: { function: 'jobs:f', arguments: { text: JSON.stringify({ a }) }, folder: hash }, environment });
+
+  expect(await call(4)).toMatchObject({
+    exit: { result: { returned: '0.25' } },
+    log: expect.arrayContaining(["['refused']"]),
+  });
+  expect((await call(0)).exit?.result).toEqual({
+    threw: 'ZeroDivisionError',
+    message: 'division by zero (jobs.py, line 4, in f)',
+  });
+  expect((await call(1, { PATH: '/nowhere' })).exit?.detail).toContain('no python3');
+  expect(calls('build')).toHaveLength(1);
+  expect([readdirSync(image.directory), leftovers()]).toEqual([['requirements.txt'], []]);
+});
 
 test('a task is pulled, created, attached to, inspected and removed', async () => {
   const { run, calls, leftovers } = docker({ entryPoint: ['sh', '-c'], platform: 'linux/arm64' });

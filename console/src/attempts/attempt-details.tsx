@@ -94,12 +94,21 @@ function FunctionDetails({ call, cost }: { call: NonNullable<AttemptView['functi
 }
 
 function ContainerDetails({ container, cost }: { container: NonNullable<AttemptView['container']>; cost: ReactNode }) {
-  const { command, shell } = container;
+  const { command, shell, python } = container;
   const variables = Object.entries(container.environment);
   return (
     <>
-      <Section title={shell ? 'Shell script' : 'Command'}>
-        {command.length === 0 ? (
+      <Section title={python ? 'Python function' : shell ? 'Shell script' : 'Command'}>
+        {python ? (
+          <>
+            <Code label="Function">{python.function}</Code>
+            {python.arguments === undefined ? (
+              <p className="muted">Its arguments are too large to show.</p>
+            ) : (
+              <JsonCode label="Arguments" value={python.arguments} />
+            )}
+          </>
+        ) : command.length === 0 ? (
           <p className="muted">The image's own command.</p>
         ) : (
           <Code label="Command">{shell ? (command.at(-1) ?? '') : formatCommand(command)}</Code>

@@ -101,6 +101,7 @@ export function isolate(subject: Subject, values: Values): DagSpec {
           routes: undefined,
           timeoutMs: undefined,
           command: alone.command.map(resolve),
+          python: alone.python && { ...alone.python, arguments: resolve(alone.python.arguments) },
           environment: Object.fromEntries([
             ...contextVariables(subject, values).map(([name, text]) => [name, literal(text)]),
             ...Object.entries(alone.environment).map(([name, value]) => [name, resolve(value)]),

@@ -1,5 +1,5 @@
 import { existsSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { type ContainerRequest, FILES_DIRECTORY, type FunctionRequest } from '../../engine/launch';
 import type { Blobs } from '../../runtime/ports';
 import type { LocalFunction, LocalManifest } from '../../spec/deploy/assembly';
@@ -12,7 +12,7 @@ const INPUT_FILE = 'input.json';
 export const RESULT_FILE = 'result.json';
 
 /** A `TaskFunction` as it is stored with a DAG version. */
-interface FunctionTarget extends Pick<LocalFunction, 'environment' | 'missing' | 'connections' | 'needsProfile'> {
+interface FunctionTarget extends Omit<LocalFunction, 'name' | 'bundle'> {
   readonly path: string;
   readonly hash?: string;
 }
@@ -41,21 +41,26 @@ export function storeBundles(stateFolder: string, manifests: readonly LocalManif
 
 /** Turns a function call into a command for the process runner. Returns a sentence instead if it cannot run locally. */
 export async function asProcess(
-  { token, attempt, input, environment, target: stored }: FunctionRequest,
+  { token, attempt, input, environment, timeoutMs, target: stored }: FunctionRequest,
   stateFolder: string,
   blobs: Blobs,
 ): Promise<ContainerRequest | string> {
-  const { path, hash, missing, environment: own, connections, needsProfile } = stored as FunctionTarget;
+  const { path, hash, missing, environment: own, connections, needsProfile, pythonFile } = stored as FunctionTarget;
   const give = `Give TaskFunction "${path}"`;
-  if (hash === undefined)
+  const code = pythonFile ?? (hash && bundleFileOf(stateFolder, hash));
+  if (code === undefined)
     return `Its function is on AWS, which local mode never calls. ${give} a file to run here: local: { entry: '...' }.`;
   if (missing.length > 0) {
     const fix = missing.map((name) => `${name}: '...'`).join(', ');
     return `Only a deployment knows ${missing.join(', ')}. ${give} what to use here: local: { environment: { ${fix} } }.`;
   }
-  const blob = 'blob' in input ? input.blob : `files/${token}`;
-  if ('text' in input) await blobs.put(blob, input.text);
-  const bundle = bundleFileOf(stateFolder, hash);
+  let blob = `files/${token}`;
+  if (pythonFile) {
+    const event = JSON.parse('text' in input ? input.text : ((await blobs.get(input.blob)) ?? ''));
+    const call = { module: basename(code, '.py'), event, variables: environment, request_id: token };
+    await blobs.put(blob, JSON.stringify({ ...call, timeout_ms: timeoutMs }));
+  } else if ('text' in input) await blobs.put(blob, input.text);
+  else blob = input.blob;
   const file = FILES_DIRECTORY + INPUT_FILE;
   const target: LocalTarget = {
     path,
@@ -63,7 +68,7 @@ export async function asProcess(
     runner: 'process',
     image: { kind: 'deployed', hint: path },
     platform: 'linux/arm64',
-    workingDirectory: dirname(bundle),
+    workingDirectory: dirname(code),
     environment: own,
     secretNames: [],
     connections,
@@ -77,7 +82,9 @@ export async function asProcess(
     attempt,
     target,
     shell: false,
-    command: [...host, bundle, file, RESULT_FILE, JSON.stringify(environment)],
+    ...(pythonFile
+      ? { command: [], python: { function: 'leeward_launcher.lambda_handler:call', arguments: { path: file } } }
+      : { command: [...host, code, file, RESULT_FILE, JSON.stringify(environment)] }),
     environment: {},
     files: [{ path: file, blob }],
     size: { cpu: 0, memoryMiB: 0 },

@@ -1,4 +1,5 @@
-import { resolve } from 'node:path';
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { startChild } from '../../agent/process/child';
 import { stopTree } from '../../agent/process/processes';
 import { onStop } from '../../agent/process/stopping';
@@ -13,6 +14,7 @@ export interface Image {
 }
 
 type Fetchable = Exclude<LocalImage, { kind: 'deployed' }>;
+type Asset = Extract<LocalImage, { kind: 'asset' }>;
 
 /** Builds and pulls in progress, by image name. A hundred tasks on one new image share one build. */
 const fetching = new Map<string, Promise<unknown>>();
@@ -42,13 +44,15 @@ export async function ensureImage(job: Job): Promise<Image | ContainerEnding> {
   return fetched;
 }
 
-async function fetchImage(image: Fetchable, { plan, log, stop, attached }: Job): Promise<Image | ContainerEnding> {
+async function fetchImage(image: Fetchable, job: Job): Promise<Image | ContainerEnding> {
+  const { plan, log, stop, attached, filesFolder } = job;
   const name = nameOf(image, plan.target.platform);
   const present = await lookUp(name);
   if (present) return present;
   if (stop.aborted) return { cause: 'stopped' };
 
-  const [verb, args] = image.kind === 'asset' ? ['build', buildArguments(image, name)] : ['pull', ['--', name]];
+  const [verb, args] =
+    image.kind === 'asset' ? ['build', buildArguments(image, name, filesFolder)] : ['pull', ['--', name]];
   const child = await (attached ?? startChild)(['docker', verb, '--platform', plan.target.platform, ...args], {}, log);
   onStop(stop, () => void (child.id && stopTree(child.id, plan.stopGraceMs)));
   const { exitCode } = await child.exited;
@@ -61,14 +65,24 @@ async function fetchImage(image: Fetchable, { plan, log, stop, attached }: Job):
   );
 }
 
-function buildArguments(image: Extract<LocalImage, { kind: 'asset' }>, name: string): string[] {
+function buildArguments(image: Asset, name: string, scratch: string): string[] {
+  const file = image.generated ? writeDockerfile(image.generated, scratch) : image.file;
   return [
     ...['--tag', name],
-    ...(image.file ? ['--file', resolve(image.directory, image.file)] : []),
+    ...(file ? ['--file', resolve(image.directory, file)] : []),
     ...(image.target ? ['--target', image.target] : []),
     ...Object.entries(image.buildArgs ?? {}).flatMap(([name, value]) => ['--build-arg', `${name}=${value}`]),
     image.directory,
   ];
+}
+
+/** BuildKit takes the list of what to leave out from beside the Dockerfile, if there is one. */
+function writeDockerfile({ dockerfile, ignored }: NonNullable<Asset['generated']>, folder: string): string {
+  const file = join(folder, 'Dockerfile');
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(file, dockerfile);
+  writeFileSync(`${file}.dockerignore`, ignored.join('\n'));
+  return file;
 }
 
 /** One folder can be built for two platforms, and a tag holds only one image. */

@@ -52,7 +52,7 @@ export async function runPlan(
     ending = { cause: started ? 'lost' : 'failed_to_start', detail: (error as Error).message };
   }
   log.close();
-  if (plan.files.length > 0 || plan.request.python) rmSync(filesFolder, { recursive: true, force: true });
+  rmSync(filesFolder, { recursive: true, force: true });
 
   if (stop.aborted) return { ...(stop.reason as ContainerEnding), exitCode: ending.exitCode };
   if (ending.exitCode === 0 && plan.request.hasOutput && log.outputFault) {

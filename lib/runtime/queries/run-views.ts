@@ -131,6 +131,10 @@ export function attemptView(attempt: AttemptRecord, { fact, text }: Reader): Att
       imageDigest: execution?.imageDigest,
       shell: request.shell,
       command: [...request.command],
+      python: request.python && {
+        function: request.python.function,
+        arguments: 'text' in request.python.arguments ? JSON.parse(request.python.arguments.text) : undefined,
+      },
       environment: request.environment,
       cpu: request.size.cpu,
       memoryMiB: request.size.memoryMiB,

@@ -34,6 +34,8 @@ export const AttemptView = z.object({
       imageDigest: z.string().optional(),
       shell: z.boolean(),
       command: z.array(z.string()),
+      /** Called in place of the command. Arguments of over 4 KiB are left out. */
+      python: z.object({ function: z.string(), arguments: z.unknown().optional() }).optional(),
       environment: z.record(z.string(), z.string()),
       cpu: z.number(),
       memoryMiB: z.number(),

@@ -23,6 +23,8 @@ export interface LocalManifest {
 export interface LocalFunction {
   /** For people to read. */
   readonly name: string;
+  /** The Python file that stands in for a user's own function. It is read as it stands, and has no bundle. */
+  readonly pythonFile?: string;
   /** Absent for a user's own function that has nothing to stand in for it. */
   readonly bundle?: {
     readonly code: string;
@@ -48,6 +50,8 @@ export type LocalImage =
       /** Changes with the contents and the build options. */
       readonly hash: string;
       readonly file?: string;
+      /** Used in place of a Dockerfile and a `.dockerignore` in the folder. */
+      readonly generated?: { readonly dockerfile: string; readonly ignored: readonly string[] };
       readonly target?: string;
       readonly buildArgs?: Readonly<Record<string, string>>;
     }

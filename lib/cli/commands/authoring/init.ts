@@ -4,8 +4,9 @@ import { tmpdir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import type { Command } from 'commander';
-import { builtFile } from '../../../local/package-files';
+import { builtFile, pythonLibrary } from '../../../local/package-files';
 import { Refusal } from '../../../spec/errors';
+import { PYTHON_IGNORED, PYTHON_STARTER_FILES } from '../../authoring/python-starter';
 import { IGNORED, STARTER_FILES, STARTER_SCRIPTS } from '../../authoring/starter';
 import { shellLine } from '../../output/format';
 import { Terminal } from '../../output/terminal';
@@ -28,12 +29,14 @@ export function addInit(program: Command): void {
     .command('init')
     .description('make a project with a DAG and a test; it installs nothing and overwrites nothing')
     .argument('[folder]', 'where', '.')
+    .option('--python', 'make its tasks Python functions')
     .action(init);
 }
 
-async function init(given: string): Promise<void> {
+async function init(given: string, { python }: { python?: boolean }): Promise<void> {
+  const starter = python ? PYTHON_STARTER_FILES : STARTER_FILES;
   const folder = resolve(given);
-  const taken = Object.keys(STARTER_FILES).filter((path) => existsSync(join(folder, path)));
+  const taken = Object.keys(starter).filter((path) => existsSync(join(folder, path)));
   if (taken.length > 0) {
     throw new Refusal('conflict', `${folder} already has ${taken.join(', ')}. Give leeward init a new folder.`);
   }
@@ -59,9 +62,9 @@ async function init(given: string): Promise<void> {
     devDependencies: { ...before.devDependencies, ...lacking(Object.fromEntries(tools)) },
   };
   const files = {
-    ...STARTER_FILES,
+    ...starter,
     'package.json': `${JSON.stringify(after, undefined, 2)}\n`,
-    '.gitignore': withIgnored(join(folder, '.gitignore')),
+    '.gitignore': withIgnored(join(folder, '.gitignore'), python ? PYTHON_IGNORED : IGNORED),
   };
   for (const [path, text] of Object.entries(files)) {
     mkdirSync(dirname(join(folder, path)), { recursive: true });
@@ -82,9 +85,9 @@ function readPackage(file: string): Package {
   }
 }
 
-function withIgnored(file: string): string {
+function withIgnored(file: string, ignored: readonly string[]): string {
   const lines = existsSync(file) ? readFileSync(file, 'utf8').trimEnd().split(/\r?\n/) : [];
-  return `${[...lines, ...IGNORED.filter((name) => !lines.includes(name))].join('\n')}\n`;
+  return `${[...lines, ...ignored.filter((name) => !lines.includes(name))].join('\n')}\n`;
 }
 
 /** Leeward is on no registry, where its name could be a stranger's. So the project gets a copy of this very build. */
@@ -93,6 +96,7 @@ async function packInto(folder: string, { scripts: _, ...manifest }: Package): P
   const vendor = join(folder, 'vendor');
   try {
     cpSync(builtFile(''), join(stage, 'dist'), { recursive: true, filter: (path) => basename(path) !== '.build' });
+    cpSync(pythonLibrary(), join(stage, 'python'), { recursive: true });
     writeFileSync(join(stage, 'package.json'), JSON.stringify(manifest, undefined, 2));
     mkdirSync(vendor, { recursive: true });
     const args = ['pack', '--offline', '--no-update-notifier', '--silent', '--pack-destination', vendor];

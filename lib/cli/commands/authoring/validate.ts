@@ -1,6 +1,8 @@
 import type { Command } from 'commander';
 import { findApp } from '../../../local/app/app';
+import { DefinitionError } from '../../../spec/errors';
 import { definitionsIn, loadApp } from '../../authoring/definitions';
+import { checkPythonCalls } from '../../authoring/python-calls';
 import { unmetDependencies } from '../../authoring/unmet-dependencies';
 import { type AppChoice, withAppOptions } from '../../input/options';
 import { counted } from '../../output/format';
@@ -19,7 +21,8 @@ async function validate(options: AppChoice & { json?: boolean }): Promise<void> 
     loadApp(findApp(options), stderr),
     import('../../../local/passive-runtime'),
   ]);
-  const warnings: string[] = [];
+  const { faults, warnings } = checkPythonCalls(manifests);
+  if (faults.length > 0) throw new DefinitionError([...new Set(faults)].join('\n'));
   // Stages are deployed apart, and usually have the same DAGs.
   for (const stage of new Set(manifests.map(({ stage }) => stage))) {
     const stacks = manifests.filter((stack) => stack.stage === stage);
