@@ -27,7 +27,6 @@ ONE_FOR_EACH_STEP = {
     ("random", "Random"),
     ("numpy", "Generator"),
     ("numpy", "RandomState"),
-    ("tempfile", "TemporaryDirectory"),
     ("uuid", "UUID"),
 }
 

@@ -59,7 +59,7 @@ test('tasks, maps, sensors and a Lambda handler run, and why gives the exception
       dag.task('boom', { command: python('sales:boom', { scores: scores.output }) });
       const lambda = Lambda.fromFunctionName(stack, 'Lambda', 'own');
       const own = new TaskFunction(stack, 'Own', { orchestrator, lambda, local: { entry: 'handler.py' } });
-      dag.function('own', { function: own, input: { a: 1 }, output: z.unknown() });`),
+      dag.invoke('own', { function: own, input: { a: 1 }, output: z.unknown() });`),
   });
   const { stdout, stderr } = await leeward('run', 'sales', '--date', '2020-03-04', '--runner', 'process', '--json');
   expect(stdout, stderr).not.toBe('');

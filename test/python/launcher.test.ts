@@ -57,7 +57,7 @@ test.each([
   ['reads the whole environment', 'value = dict(os.environ)', 'value["LEEWARD_DS"]', ['a', 'b']],
   ['seeds or draws random numbers', 'random.seed(1)', 'random.random()', [0.13436424411240122, 0.13436424411240122]],
   ['leaves a file or a connection open', 'file = open(__file__)', 'file.read(6)', ['import', 'import']],
-  ['keeps a TemporaryDirectory in jobs.t', 't = tempfile.TemporaryDirectory()', 'os.path.isdir(t.name)', [true, true]],
+  ['reads TMPDIR', 't = tempfile.TemporaryDirectory()', 'os.path.isdir(t.name)', [true, true]],
   ['starts a thread', 'pool = ThreadPoolExecutor(1); pool.submit(int).result()', 'pool.submit(int).result()', [0, 0]],
 ])('a module whose import %s behaves as in a new process: %s', async (reason, statement, expression, expected) => {
   const imports = 'import os, random, tempfile\nfrom concurrent.futures import ThreadPoolExecutor';
