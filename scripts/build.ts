@@ -57,6 +57,8 @@ const PARTS: Record<string, Part> = {
         outfile: join(out, 'library.js'),
         external: [...PEERS, 'esbuild', 'libsql', 'leeward/package.json'],
       });
+      const check = { entryPoints: ['cdk/airflow/check.ts'], outfile: join(out, 'airflow-check.js') };
+      await build({ ...NODE, ...check, external: [...PEERS, 'esbuild', 'leeward/package.json'] });
       // It is bundled again, with each task function.
       const wrapper = { entryPoints: ['lib/function/wrapper.ts'], outfile: join(out, 'function-wrapper.mjs') };
       await build({ ...NODE, ...wrapper, format: 'esm' });

@@ -33,7 +33,7 @@ export const LAYERS: Readonly<Record<string, Layer>> = {
   },
   'lib/jobs': { uses: ['lib/spec'] },
   'lib/client': { uses: [], types: ['lib/api'] },
-  'lib/cli': { uses: ['lib'] },
+  'lib/cli': { uses: ['lib'], types: ['cdk/airflow'] },
   'lib/testing': { uses: ['lib', 'cdk'] },
   lambdas: { uses: ['lib'] },
   cdk: { uses: ['lib/spec'] },

@@ -32,9 +32,14 @@ export interface ScheduleProps {
    * @default false
    */
   readonly catchup?: boolean;
+  /**
+   * With `firstRun`, catch-up leaves out the slots before the DAG was first active, as when another system ran those.
+   * @default 'startDate'
+   */
+  readonly catchupFrom?: 'startDate' | 'firstRun';
 }
 
-export const SCHEDULE_PROPS = ['schedule', 'scheduleMode', 'startDate', 'endDate', 'catchup'] as const;
+export const SCHEDULE_PROPS = ['schedule', 'scheduleMode', 'startDate', 'endDate', 'catchup', 'catchupFrom'] as const;
 
 function instantOf(name: string, date: string | Date, timezone: string, parse = parseTime): Instant {
   return prefixed(`${name}: `, () =>
@@ -74,5 +79,8 @@ export function scheduleOf(props: ScheduleProps, timezone: string): ScheduleSpec
   // `@once` always catches up. Otherwise its only slot would never run once its time had passed.
   const spec = { recurrence, mode, start, end, catchup: catchup || recurrence.kind === 'once' };
   checkSchedule(spec, timezone);
-  return spec;
+  if (props.catchupFrom === undefined) return spec;
+  if (!spec.catchup) throw new ValueError('catchupFrom is set, but catchup is not. Set catchup, or remove it.');
+  const from = oneOf('catchupFrom', props.catchupFrom, ['startDate', 'firstRun']);
+  return from === 'firstRun' ? { ...spec, catchupFrom: from } : spec;
 }

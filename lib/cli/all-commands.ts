@@ -2,6 +2,7 @@ import { addAlerts } from './commands/alerts';
 import { addAnswers } from './commands/answers';
 import { addAssets } from './commands/assets';
 import { addAudit } from './commands/audit';
+import { addAirflow } from './commands/authoring/airflow';
 import { addDev } from './commands/authoring/dev';
 import { addDiff } from './commands/authoring/diff';
 import { addInit } from './commands/authoring/init';
@@ -26,7 +27,7 @@ import { runProgram } from './program';
 
 // Every command is declared on every start, so each imports what is slow to load only once it is chosen.
 const GROUPS = {
-  'Write DAGs:': [addInit, addDev, addRun, addValidate, addDiff],
+  'Write DAGs:': [addInit, addDev, addRun, addValidate, addDiff, addAirflow],
   'Operate them, here or on AWS:': [addDags, addRuns, addTasks, addLogs, addWhy, addBackfill, addAnswers, addAssets],
   'Look after an installation:': [
     addStatus,

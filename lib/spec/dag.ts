@@ -45,6 +45,8 @@ export interface ScheduleSpec {
   readonly start?: Instant;
   readonly end?: Instant;
   readonly catchup: boolean;
+  /** Catch-up begins only once a slot has run. Until then, slots go by as they do without it. */
+  readonly catchupFrom?: 'firstRun';
 }
 
 export interface Size {
@@ -150,6 +152,8 @@ export interface ContainerTaskSpec extends TaskBase, Placement {
   readonly output?: JsonSchema;
   readonly retry: RetryPolicy;
   readonly timeoutMs?: number;
+  /** The `skip` list in its output names tasks to skip. It reaches as far as a branch does, or as a gate with this `cuts`. */
+  readonly skips?: 'branches' | GateSpec['cuts'];
   readonly sensor?: SensorSpec & { readonly notReadyExitCodes: readonly number[] };
 }
 
@@ -201,7 +205,10 @@ export interface GroupSpec extends TaskBase {
 
 export interface WaitSpec extends TaskBase {
   readonly type: 'wait';
-  readonly until: { readonly afterMs: number } | { readonly time: Expression };
+  readonly until: { readonly afterMs: number } | { readonly time: Expression } | { readonly timeOfDay: string };
+  readonly timeoutMs?: number;
+  /** By default, it fails. */
+  readonly onTimeout?: 'skip';
 }
 
 /** Waits for an answer from outside: a person's, or another system's. */
@@ -227,12 +234,22 @@ export interface TriggerSpec extends OnDagSpec {
   /** The other DAG's parameters. */
   readonly arguments?: Expression;
   readonly wait: boolean;
+  /** By default, it fails with the run that it waits for. */
+  readonly onFailure?: 'succeed';
 }
+
+/** What a `waitFor` may do when what it waits for ends without success. */
+export const AWAITED_OUTCOMES = ['fail', 'skip', 'succeed', 'wait'] as const;
+export type AwaitedOutcome = (typeof AWAITED_OUTCOMES)[number];
 
 export interface WaitForSpec extends OnDagSpec {
   readonly type: 'waitFor';
   readonly task?: string;
-  readonly onFailure: 'fail' | 'wait';
+  readonly onFailure: AwaitedOutcome;
+  /** By default, it is skipped too. */
+  readonly onSkip?: AwaitedOutcome;
+  /** By default, it fails. */
+  readonly onTimeout?: 'skip';
 }
 
 /** Each type has a module in `lib/engine/kinds`. */

@@ -9,6 +9,7 @@ import { fieldName } from '../../../lib/spec/values/field-name';
 import { isList, isObject, type Json } from '../../../lib/spec/values/json';
 import { applySchema } from '../../../lib/spec/values/schema';
 import { fixed } from '../../synthesis/checks';
+import { GivenSchema } from './given-schema';
 import { keywordsOf, type Refuse } from './zod-checks';
 import { hasFunctionDefault } from './zod-default';
 
@@ -32,6 +33,7 @@ interface SchemaPosition {
  * treats as zod would, and refuses the rest, including whatever later versions of zod add.
  */
 export function toJsonSchema(schema: z.ZodType, { closed = false }: { closed?: boolean } = {}): JsonSchema {
+  if (schema instanceof GivenSchema) return schema.json;
   return fixed('its schema', convert(schema, { path: [], closed, ancestors: [], isField: false, inUnion: false }));
 }
 

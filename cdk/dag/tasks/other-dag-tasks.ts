@@ -1,6 +1,6 @@
 import type { Duration } from 'aws-cdk-lib';
 import { Construct } from 'constructs';
-import type { TriggerSpec, WaitForSpec } from '../../../lib/spec/dag';
+import { AWAITED_OUTCOMES, type AwaitedOutcome, type TriggerSpec, type WaitForSpec } from '../../../lib/spec/dag';
 import { ValueError } from '../../../lib/spec/errors';
 import { DAY } from '../../../lib/spec/time';
 import { checkId, flag, milliseconds, oneOf, optional, text } from '../../synthesis/checks';
@@ -28,6 +28,11 @@ export interface TriggerProps extends GraphOptions {
    */
   readonly wait?: boolean;
   /**
+   * How it ends if the run that it waits for fails.
+   * @default 'fail'
+   */
+  readonly onFailure?: 'fail' | 'succeed';
+  /**
    * For the wait. The other run carries on.
    * @default - no limit
    */
@@ -50,7 +55,14 @@ export interface WaitForProps extends GraphOptions {
    * With `wait`, a failure there is waited out, in case someone repairs it.
    * @default 'fail'
    */
-  readonly onFailure?: 'fail' | 'wait';
+  readonly onFailure?: AwaitedOutcome;
+  /**
+   * What to do if the awaited task was skipped.
+   * @default 'skip'
+   */
+  readonly onSkip?: AwaitedOutcome;
+  /** @default 'fail' */
+  readonly onTimeout?: 'fail' | 'skip';
   /** @default Duration.days(7) */
   readonly timeout?: Duration;
 }
@@ -62,7 +74,7 @@ function idOf(dag: OtherDag): string {
 /** Starts a run of another DAG. */
 export class Trigger extends Task<{ runId: string }, TriggerProps> {
   constructor(scope: Construct, id: string, props: TriggerProps) {
-    super(scope, id, props, ['dag', 'with', 'logicalDate', 'wait', 'timeout']);
+    super(scope, id, props, ['dag', 'with', 'logicalDate', 'wait', 'onFailure', 'timeout']);
   }
 
   /** @internal */
@@ -72,16 +84,18 @@ export class Trigger extends Task<{ runId: string }, TriggerProps> {
 
   /** @internal */
   _compile(compiler: Compiler): OwnSpec<TriggerSpec> {
-    const { dag, with: given, logicalDate, wait = false, timeout } = this._options;
+    const { dag, with: given, logicalDate, wait = false, onFailure, timeout } = this._options;
     if (idOf(dag) === compiler.dag.id)
       throw new ValueError('it triggers its own DAG, which is a loop. Use a schedule or a sensor to repeat work.');
-    if (timeout !== undefined && !wait) throw new ValueError('timeout is set, but it does not wait. Set wait: true.');
+    const [unused] = Object.entries({ timeout, onFailure }).find(([, value]) => value !== undefined) ?? [];
+    if (unused && !wait) throw new ValueError(`${unused} is set, but it does not wait. Set wait: true.`);
     return {
       type: 'trigger',
       dag: idOf(dag),
       arguments: optional(given, (params) => compiler.expression(params)),
       logicalDate: optional(logicalDate, (date) => compiler.expression(date)),
       wait: flag('wait', wait),
+      onFailure: oneOf('onFailure', onFailure ?? 'fail', ['fail', 'succeed']) === 'succeed' ? 'succeed' : undefined,
       timeoutMs: optional(timeout, (limit) => milliseconds('timeout', limit)),
     };
   }
@@ -90,12 +104,12 @@ export class Trigger extends Task<{ runId: string }, TriggerProps> {
 /** Waits for a run of another DAG, or one of its tasks, to succeed. */
 export class WaitFor extends Task<never, WaitForProps> {
   constructor(scope: Construct, id: string, props: WaitForProps) {
-    super(scope, id, props, ['dag', 'task', 'logicalDate', 'onFailure', 'timeout']);
+    super(scope, id, props, ['dag', 'task', 'logicalDate', 'onFailure', 'onSkip', 'onTimeout', 'timeout']);
   }
 
   /** @internal */
   _compile(compiler: Compiler): OwnSpec<WaitForSpec> {
-    const { dag, task, logicalDate, onFailure = 'fail', timeout } = this._options;
+    const { dag, task, logicalDate, onFailure = 'fail', onSkip, onTimeout = 'fail', timeout } = this._options;
     if (task instanceof Task && task._parent.dag.id !== idOf(dag)) {
       throw new ValueError(
         `task "${task.id}" belongs to DAG "${task._parent.dag.id}", not "${idOf(dag)}". Correct one of them.`,
@@ -108,7 +122,9 @@ export class WaitFor extends Task<never, WaitForProps> {
       dag: idOf(dag),
       task: optional(task, (given) => (given instanceof Task ? given.id : text('task', given, 250))),
       logicalDate: optional(logicalDate, (date) => compiler.expression(date)),
-      onFailure: oneOf('onFailure', onFailure, ['fail', 'wait']),
+      onFailure: oneOf('onFailure', onFailure, AWAITED_OUTCOMES),
+      onSkip: optional(onSkip, (given) => oneOf('onSkip', given, AWAITED_OUTCOMES)),
+      onTimeout: oneOf('onTimeout', onTimeout, ['fail', 'skip']) === 'skip' ? 'skip' : undefined,
       timeoutMs: optional(timeout, (limit) => milliseconds('timeout', limit)) ?? 7 * DAY,
     };
   }

@@ -7,33 +7,59 @@ import { parseTime } from '../../../lib/spec/schedule/dates';
 import { checkJson } from '../../../lib/spec/values/check-json';
 import { asText } from '../../../lib/spec/values/json';
 import { applySchema } from '../../../lib/spec/values/schema';
-import { listOf, milliseconds, oneOf, optional, text } from '../../synthesis/checks';
+import { listOf, milliseconds, oneOf, optional, text, wrong } from '../../synthesis/checks';
 import type { Input } from '../values/references';
 import { outputSchema } from './container-task';
 import { type Compiler, type GraphOptions, type OwnSpec, Task } from './task';
 
 // While these tasks wait they hold no container and no pool slot, and do not count among their run's active tasks.
 
-export type WaitProps = GraphOptions &
+interface WaitOptions extends GraphOptions {
+  /** @default - no limit */
+  readonly timeout?: Duration;
+  /** @default 'fail' */
+  readonly onTimeout?: 'fail' | 'skip';
+}
+
+export type WaitProps = WaitOptions &
   (
     | { readonly for: Duration }
     /** An ISO time. With no offset, it is read in the DAG's time zone. */
     | { readonly until: Input<string> }
+    /** Such as `09:00`, in the DAG's time zone, on the day that the wait begins. */
+    | { readonly timeOfDay: string }
   );
 
 export class Wait extends Task<never, WaitProps> {
   constructor(scope: Construct, id: string, props: WaitProps) {
-    super(scope, id, props, 'for' in props ? ['for'] : ['until']);
+    super(scope, id, props, [['for', 'timeOfDay'].find((name) => name in props) ?? 'until', 'timeout', 'onTimeout']);
   }
 
   /** @internal */
   _compile(compiler: Compiler): OwnSpec<WaitSpec> {
-    if ('for' in this._options) return { type: 'wait', until: { afterMs: milliseconds('for', this._options.for, 0) } };
-    if (this._options.until === undefined) throw new ValueError('a wait needs `for` or `until`. Give one of them.');
-    const time = compiler.expression(this._options.until);
-    if (time.op === 'value') parseTime(asText(time.value), compiler.dag.timezone);
-    return { type: 'wait', until: { time } };
+    const { timeout, onTimeout } = this._options;
+    if (onTimeout !== undefined && timeout === undefined)
+      throw new ValueError('onTimeout is set, but timeout is not. Give a timeout.');
+    return {
+      type: 'wait',
+      until: endOf(this._options, compiler),
+      timeoutMs: optional(timeout, (given) => milliseconds('timeout', given)),
+      onTimeout: oneOf('onTimeout', onTimeout ?? 'fail', ['fail', 'skip']) === 'skip' ? 'skip' : undefined,
+    };
   }
+}
+
+function endOf(props: WaitProps, compiler: Compiler): WaitSpec['until'] {
+  if ('for' in props) return { afterMs: milliseconds('for', props.for, 0) };
+  if ('timeOfDay' in props) {
+    const { timeOfDay } = props;
+    if (/^([01]\d|2[0-3])(:[0-5]\d){1,2}$/.test(timeOfDay)) return { timeOfDay };
+    throw wrong('timeOfDay', timeOfDay, 'a time such as 09:00 or 17:30:15');
+  }
+  if (props.until === undefined) throw new ValueError('a wait needs `for` or `until`, or else `timeOfDay`. Give one.');
+  const time = compiler.expression(props.until);
+  if (time.op === 'value') parseTime(asText(time.value), compiler.dag.timezone);
+  return { time };
 }
 
 interface QuestionProps<Output> extends GraphOptions {

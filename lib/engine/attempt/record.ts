@@ -154,6 +154,8 @@ export interface Execution {
 }
 
 export interface Waiting {
+  /** A wait for a time that is later than its timeout, which `until` then is. */
+  readonly timesOut?: true;
   readonly until?: Instant;
   readonly prompt?: string;
   readonly forPerson?: true;

@@ -11,7 +11,7 @@ import { logicalDateOf } from '../run-id';
 import { withWatcher } from '../watchers';
 import { onAssetUpdated } from './assets';
 import type { DagMessage, DagOutline, DagRecord, RunStatus } from './record';
-import { passOver, startDueRuns } from './schedule';
+import { catchesUp, passOver, startDueRuns } from './schedule';
 
 const RECENT_RUNS = 10;
 const RECENT_VERSIONS = 10;
@@ -204,7 +204,7 @@ function register(
 
 /** Where a changed schedule starts. Catch-up goes on from where it was, or from the start if it has run nothing. */
 function restart(record: DagRecord, before: DagRecord, now: Instant): DagRecord {
-  if (!record.schedule?.catchup) return { ...passOver(record, now), open: undefined, covered: undefined };
+  if (!catchesUp(record)) return { ...passOver(record, now), open: undefined, covered: undefined };
   if (record.lastSlotRun === undefined) return { ...record, cursor: undefined };
   const wasBehind = before.schedule?.catchup === true && (before.nextRunAt === undefined || before.nextRunAt <= now);
   return rewind(wasBehind ? record : { ...record, cursor: Math.max(record.cursor ?? now, now) }, before);
@@ -215,6 +215,7 @@ function rewind(record: DagRecord, before: DagRecord): DagRecord {
   const { schedule, timezone, cursor, lastSlotRun, covered = [] } = record;
   const start = before.schedule?.start;
   if (schedule?.start === undefined || schedule.recurrence.kind === 'once' || start === undefined) return record;
+  if (schedule.catchupFrom === 'firstRun') return record;
   // The same date in another zone is another instant, and yet no new date.
   const from =
     timezone === before.timezone ? start : zoneNamed(timezone).instantAt(zoneNamed(before.timezone).wallTimeAt(start));

@@ -42,9 +42,14 @@ export function nextSlot(record: DagRecord): Slot | undefined {
   return slotAtCursor(skipCovered(record));
 }
 
+/** Whether slots that have gone by are still owed. */
+export function catchesUp({ schedule, lastSlotRun }: DagRecord): boolean {
+  return schedule?.catchup === true && (schedule.catchupFrom !== 'firstRun' || lastSlotRun !== undefined);
+}
+
 /** Passes over the slots due by a time, unless the DAG catches up. */
 export function passOver(record: DagRecord, time: Instant): DagRecord {
-  return record.schedule?.catchup || (record.cursor ?? -Infinity) >= time ? record : { ...record, cursor: time };
+  return catchesUp(record) || (record.cursor ?? -Infinity) >= time ? record : { ...record, cursor: time };
 }
 
 /** Starts whatever is due, and reports a deadline that has passed with no run to do so. */

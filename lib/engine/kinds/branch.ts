@@ -3,7 +3,10 @@ import { ValueError } from '../../spec/errors';
 import { describe } from '../../spec/values/expression';
 import { excerpt, isList } from '../../spec/values/json';
 import { evaluate } from '../values/evaluate';
-import type { InstantKind } from './kind';
+import type { InstantKind, Skips } from './kind';
+
+/** One that is marked a success follows no side, since letting every side run could do harm. */
+export const BRANCH_SKIPS: Skips = { reach: 'children', teardowns: true, choiceWhenMarked: [] };
 
 /** Follows some of the tasks directly after it, and skips the others. */
 export const branch: InstantKind<BranchSpec> = {
@@ -20,7 +23,5 @@ export const branch: InstantKind<BranchSpec> = {
     });
     return [...new Set(chosen)].sort();
   },
-  skips: () => ({ reach: 'children', teardowns: true }),
-  // Letting every side run could do harm.
-  choiceWhenMarked: [],
+  skips: () => BRANCH_SKIPS,
 };

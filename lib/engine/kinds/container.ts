@@ -1,10 +1,12 @@
 import type { ContainerTaskSpec } from '../../spec/dag';
+import { BRANCH_SKIPS } from './branch';
 import type { WorkKind } from './kind';
 
 /** Runs a command in a container. */
 export const container: WorkKind<ContainerTaskSpec> = {
   mode: 'work',
   hasOutput: ({ output }) => output !== undefined,
+  skips: ({ skips }) => (skips === 'branches' ? BRANCH_SKIPS : skips && { reach: skips, teardowns: false }),
   bindings: (task) => [task.container, ...(task.routes ?? []).map(({ placement }) => placement.container)],
   inputs: ({ command, environment, taskRole, python }) =>
     [...command, ...Object.values(environment)].concat(taskRole ?? [], python?.arguments ?? []),

@@ -19,6 +19,8 @@ export type TaskKind<Spec = TaskSpec> = WorkKind<Spec> | WaitKind<Spec> | Instan
 interface BaseKind<Spec> {
   /** Whether a success leaves an output. By default, it does not. */
   hasOutput?(task: Spec): boolean;
+  /** Which tasks are skipped unless it follows them. */
+  skips?(task: Spec): Skips | undefined;
 }
 
 /** An attempt runs the user's code, and takes one of the run's slots. */
@@ -59,15 +61,13 @@ export interface InstantKind<Spec> extends BaseKind<Spec> {
   readonly mode: 'instant';
   /** The ids of the tasks to follow, or undefined for all. A `ValueError` fails the task. */
   choose(task: Spec, context: TaskContext): readonly string[] | undefined;
-  /** Which tasks are skipped unless it follows them. */
-  skips?(task: Spec): Skips;
-  /** What it follows when it is marked a success by hand. By default, all. */
-  readonly choiceWhenMarked?: readonly string[];
 }
 
 export interface Skips {
   readonly reach: 'children' | 'descendants';
   readonly teardowns: boolean;
+  /** What it follows when it is marked a success by hand. By default, all. */
+  readonly choiceWhenMarked?: readonly string[];
 }
 
 /** It holds other tasks, and its state follows from theirs. */

@@ -16,8 +16,14 @@ import type { TaskContext, WaitContext, WaitingAttempt, WaitStep } from './kind'
 
 // What `trigger` and `waitFor` share.
 
+const OUTCOMES = { succeed: 'success', skip: 'skipped', fail: 'failed' } as const;
+
+function end(action: keyof typeof OUTCOMES, cause: Verdict['cause'], why: Sentence | Mention): WaitStep {
+  return { verdict: { outcome: OUTCOMES[action], cause, message: sentence`${why}` } };
+}
+
 export function fail(cause: Verdict['cause'], why: Sentence | Mention): WaitStep {
-  return { verdict: { outcome: 'failed', cause, message: sentence`${why}` } };
+  return end('fail', cause, why);
 }
 
 /** The other DAG if it is deployed, the logical date if the task gives one, and when the task times out. */
@@ -38,31 +44,30 @@ export function targetOf(
 
 /** Ends the wait once any of these runs has succeeded, all have ended otherwise, or its time is up. */
 export function checkRuns(
-  { dag, task, onFailure, timeoutMs = 0 }: Pick<WaitForSpec, 'dag' | 'task' | 'onFailure' | 'timeoutMs'>,
+  { dag, task, onFailure, onSkip = 'skip', onTimeout, timeoutMs = 0 }: Omit<WaitForSpec, 'type'>,
   runs: readonly RunRecord[],
   { id, lookAt, waiting: { until, logicalDate } }: WaitingAttempt,
   { now, progressOf }: WaitContext,
 ): WaitStep {
   const seen = runs.map((run) => ({ run, state: progressOf(run, task) }));
-  const end = (outcome: Verdict['outcome'], code: 'succeeded' | 'skipped', run: RunRecord): WaitStep => ({
-    verdict: { outcome, cause: 'other_dag', message: [{ code, ...run.id, instance: task }] },
-  });
+  const place = ({ id }: RunRecord) => ({ ...id, instance: task });
 
   const succeeded = seen.find(({ state }) => state === 'success');
-  if (succeeded) return end('success', 'succeeded', succeeded.run);
+  if (succeeded) return end('succeed', 'other_dag', { code: 'succeeded', ...place(succeeded.run) });
   const open = seen.filter(({ state }) => state !== undefined && state !== 'skipped' && !isFailure(state));
   const last = seen.toSorted((a, b) => a.run.createdAt - b.run.createdAt).at(-1);
   if (last && open.length === 0) {
     const { run, state } = last;
     if (state === undefined) return fail('configuration', { code: 'noTask', dagId: dag, task: task ?? '' });
-    if (state === 'skipped') return end('skipped', 'skipped', run);
-    const failed = { code: 'failed', ...run.id, instance: task } as const;
-    if (onFailure === 'fail') return fail('other_dag', run.error ? sentence`${failed} ${run.error}` : failed);
+    const ending = { code: state === 'skipped' ? state : 'failed', ...place(run) } as const;
+    const action = state === 'skipped' ? onSkip : onFailure;
+    const why = state !== 'skipped' && run.error ? sentence`${ending} ${run.error}` : ending;
+    if (action !== 'wait') return end(action, 'other_dag', why);
   }
   if (until !== undefined && until <= now) {
     return last
-      ? fail('timeout', { code: 'unfinished', ...last.run.id, instance: task, afterMs: timeoutMs })
-      : fail('timeout', { code: 'noRun', dagId: dag, logicalDate, afterMs: timeoutMs });
+      ? end(onTimeout ?? 'fail', 'timeout', { code: 'unfinished', ...place(last.run), afterMs: timeoutMs })
+      : end(onTimeout ?? 'fail', 'timeout', { code: 'noRun', dagId: dag, logicalDate, afterMs: timeoutMs });
   }
 
   // A run that is in progress can say when it ends. One that does not exist yet, or has ended, cannot.

@@ -53,6 +53,5 @@ export function questionOf(task: TaskSpec): Question | undefined {
 
 /** Which tasks this one may skip, if any. */
 export function skipsOf(task: TaskSpec): Skips | undefined {
-  const kind = kindOf(task);
-  return kind.mode === 'instant' ? kind.skips?.(task) : undefined;
+  return kindOf(task).skips?.(task);
 }

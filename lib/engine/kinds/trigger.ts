@@ -56,7 +56,7 @@ export const trigger: WaitKind<TriggerSpec> = {
   },
   check(task, attempt, context) {
     const child = context.fact('run', { dagId: task.dag, runId: attempt.waiting.runId ?? '' });
-    return checkRuns({ ...task, onFailure: 'fail' }, child ? [child] : [], attempt, context);
+    return checkRuns({ ...task, onFailure: task.onFailure ?? 'fail' }, child ? [child] : [], attempt, context);
   },
   why: ({ dag }, { runId = '', until }) => ({
     blocker: 'other_dag',

@@ -1,25 +1,41 @@
 import type { Instant, WaitSpec } from '../../spec/dag';
-import { parseTime } from '../../spec/schedule/dates';
-import { iso } from '../../spec/time';
+import { localDate, parseTime } from '../../spec/schedule/dates';
+import { describeDuration, iso } from '../../spec/time';
 import { asText } from '../../spec/values/json';
 import type { Waiting } from '../attempt/record';
 import { itWaits } from '../sentence';
 import { evaluate } from '../values/evaluate';
-import type { WaitKind, WaitStep } from './kind';
+import type { TaskContext, WaitKind, WaitStep } from './kind';
 
 /** Waits for a length of time, or until a time. */
 export const wait: WaitKind<WaitSpec> = {
   mode: 'wait',
-  begin({ until: given }, _attempt, { scope, now }) {
-    const until =
-      'afterMs' in given ? now + given.afterMs : parseTime(asText(evaluate(given.time, scope)), scope.timezone);
-    return { waiting: { until }, lookAt: until, ...endIfDue({ until }, now) };
+  begin(task, _attempt, context) {
+    const [end, limit] = [endOf(task, context), context.now + (task.timeoutMs ?? Infinity)];
+    const waiting = end > limit ? { until: limit, timesOut: true as const } : { until: end };
+    return { waiting, lookAt: waiting.until, ...endIfDue(task, waiting, context.now) };
   },
-  check: (_task, { waiting }, { now }) => endIfDue(waiting, now),
-  why: (_task, waiting) => ({ blocker: 'time', message: `${itWaits(waiting)}.` }),
+  check: (task, { waiting }, { now }) => endIfDue(task, waiting, now),
+  why: (_task, waiting) => ({
+    blocker: 'time',
+    message: `${itWaits(waiting)}${waiting.timesOut ? ', and will then time out' : ''}.`,
+  }),
 };
 
-function endIfDue({ until = Infinity }: Waiting, now: Instant): WaitStep {
+function endOf({ until }: WaitSpec, { scope, now }: TaskContext): Instant {
+  if ('afterMs' in until) return now + until.afterMs;
+  const { timezone } = scope;
+  const time = 'time' in until ? asText(evaluate(until.time, scope)) : `${localDate(now, timezone)}T${until.timeOfDay}`;
+  return parseTime(time, timezone);
+}
+
+function endIfDue(
+  { timeoutMs = 0, onTimeout }: WaitSpec,
+  { until = Infinity, timesOut }: Waiting,
+  now: Instant,
+): WaitStep {
   if (until > now) return {};
-  return { verdict: { outcome: 'success', cause: 'waited', message: `It waited until ${iso(until)}.` } };
+  if (!timesOut) return { verdict: { outcome: 'success', cause: 'waited', message: `It waited until ${iso(until)}.` } };
+  const message = `Its time had not come within its timeout of ${describeDuration(timeoutMs)}.`;
+  return { verdict: { outcome: onTimeout ? 'skipped' : 'failed', cause: 'timeout', message } };
 }

@@ -11,11 +11,12 @@ import type { Advance } from './advance';
 import { onBackfill, onBackfillCancelled } from './backfilling';
 import { applyRepair, change, create, stop } from './change';
 import { isItem, parseInstance } from './instance';
+import { storedChoice } from './instance-states';
 import { expire, hasEnded, onPurge, sendToDag } from './lifecycle';
 import type { NewRun, RunMessage, RunRecord } from './record';
 import { previewRepair } from './repair-preview';
-
 import { type OpenRun, openRun } from './run-scope';
+import { followedBy } from './skip-list';
 import { omittedIn } from './subset';
 
 export const runMachine: Machine<'run', RunRecord> = {
@@ -80,7 +81,8 @@ function createAgain(record: RunRecord, run: NewRun, context: Context): Decision
     : { record, effects };
 }
 
-function onAttempt({ states }: OpenRun, advance: Advance, message: RunMessage & { type: 'started' | 'ended' }): void {
+function onAttempt(run: OpenRun, advance: Advance, message: RunMessage & { type: 'started' | 'ended' }): void {
+  const { states } = run;
   const instance = parseInstance(states.graph, message.instance);
   const status = instance && states.get(instance);
   if (!instance || status?.tries !== message.tryNumber) return;
@@ -99,6 +101,9 @@ function onAttempt({ states }: OpenRun, advance: Advance, message: RunMessage & 
       instance,
       wanted ? { state: message.outcome, tries } : { ...status, inFlight: undefined, stop: undefined, deferrable },
     );
+    const chose =
+      wanted && message.outcome === 'success' ? storedChoice(instance.node, followedBy(run, instance)) : undefined;
+    if (chose) states.set(instance, { state: 'success', tries, chose });
     advance.settled(instance);
   }
   const { state } = states.get(instance);

@@ -1,7 +1,7 @@
 import { Refusal } from '../../spec/errors';
 import { partsOf } from '../../spec/values/expression';
 import type { StopCause } from '../attempt/record';
-import { kindOf } from '../kinds/table';
+import { skipsOf } from '../kinds/table';
 import { isFailure, isFinal } from '../states';
 import type { Advance } from './advance';
 import { omittedApprovals } from './approvals';
@@ -264,8 +264,7 @@ function markOne(states: InstanceStates, instance: Instance, state: 'success' | 
     states.set(instance, { state: 'running', tries: status.tries, items: status.items });
     return;
   }
-  const kind = kindOf(instance.node.spec);
-  const chose = kind.mode === 'instant' && state === 'success' ? kind.choiceWhenMarked : undefined;
+  const chose = state === 'success' ? skipsOf(instance.node.spec)?.choiceWhenMarked : undefined;
   states.set(instance, { ...abandoned(status, 'marked'), state, by: 'mark', chose });
 }
 

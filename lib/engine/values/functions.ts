@@ -1,5 +1,6 @@
 import type { DagSpec } from '../../spec/dag';
 import { ValueError } from '../../spec/errors';
+import { LIMITS } from '../../spec/limits';
 import { addDays, addMonths, addSeconds, CALENDAR_UNITS, formatDate, startOf } from '../../spec/schedule/dates';
 import type { FunctionName } from '../../spec/values/expression';
 import { asText, excerpt, isList, isObject, type Json } from '../../spec/values/json';
@@ -78,6 +79,15 @@ export const FUNCTIONS: Readonly<Record<PlainFunction, (args: readonly Json[], c
   subtract: arithmetic((a, b) => a - b),
   multiply: arithmetic((a, b) => a * b),
   divide: arithmetic((a, b) => a / b),
+  min: arithmetic(Math.min),
+  max: arithmetic(Math.max),
+  range([count]) {
+    const length = number(count);
+    if (length > LIMITS.mapItems) throw new ValueError(`it has ${length} items, and the limit is ${LIMITS.mapItems}`);
+    return Array.from({ length }, (_, index) => index);
+  },
+  countWith: ([items, field]) =>
+    list(items).filter((item) => isObject(item) && Object.hasOwn(item, text(field))).length,
   addDays: ([date, days], { timezone, schedule }) => addDays(text(date), number(days), timezone, schedule),
   addMonths: ([date, months], { timezone, schedule }) => addMonths(text(date), number(months), timezone, schedule),
   startOf: ([date, unit], { timezone }) =>

@@ -9,6 +9,7 @@ import picomatch from 'picomatch';
 import { signal } from '../../agent/process/processes';
 import { SPEC_FORMAT } from '../../spec/dag';
 import { LOCAL_MANIFEST_SUFFIX, LOCAL_SYNTH_VARIABLE, type LocalManifest } from '../../spec/deploy/assembly';
+import { LOCAL_CACHE_VARIABLE } from '../../spec/deploy/cache';
 import { LOCAL_KEY_VARIABLE, newKey, unseal } from '../../spec/deploy/sealing';
 import { DefinitionError } from '../../spec/errors';
 import { upgradeManifest } from '../../spec/upgrade';
@@ -50,6 +51,8 @@ export async function synthesise(
       ...variables,
       [LOCAL_SYNTH_VARIABLE]: '1',
       [LOCAL_KEY_VARIABLE]: key,
+      // Only where the state folder exists, since some commands promise to store nothing.
+      [LOCAL_CACHE_VARIABLE]: existsSync(app.stateFolder) ? join(app.stateFolder, 'cache') : '',
       // With this set, an app synthesises as it exits, whether or not it calls `synth`.
       CDK_OUTDIR: outdir,
       CDK_VALIDATION: 'false',

@@ -1,5 +1,5 @@
 import type { DagRecord } from '../../engine/dag/record';
-import { nextSlot } from '../../engine/dag/schedule';
+import { catchesUp, nextSlot } from '../../engine/dag/schedule';
 import { isPartial } from '../../engine/date-runs';
 import { slotsInTurn } from '../../spec/schedule/timetable';
 import { iso } from '../../spec/time';
@@ -13,7 +13,7 @@ const SLOTS_COUNTED = 1000;
 export async function backlogOf({ store, clock }: Ports, dag: DagRecord): Promise<SlotsView['owed']> {
   const now = clock.now();
   const slots = slotsInTurn((last) => {
-    const slot = dag.schedule?.catchup ? nextSlot(last ? { ...dag, cursor: last.runAfter } : dag) : undefined;
+    const slot = catchesUp(dag) ? nextSlot(last ? { ...dag, cursor: last.runAfter } : dag) : undefined;
     return slot && slot.runAfter <= now ? slot : undefined;
   }, SLOTS_COUNTED + 1);
   const examined = await runsOfSlots(store, dag.id, slots.slice(0, SLOTS_COUNTED), 2 * SLOTS_COUNTED);

@@ -1,5 +1,6 @@
 import { dagBlocker } from '../../engine/dag/blocker';
 import type { DagRecord } from '../../engine/dag/record';
+import { catchesUp } from '../../engine/dag/schedule';
 import { shownState } from '../../engine/run/instance-states';
 import { openRun } from '../../engine/run/run-scope';
 import { sentence } from '../../engine/sentence';
@@ -54,7 +55,7 @@ export function createExplanations({ ports, factLoader, settings }: Services, vi
   /** Slots that the schedule has gone past, or is passing while paused, and that have no run. */
   async function missed(dag: DagRecord): Promise<Slot[]> {
     const { id, schedule, timezone, pause, cursor, scheduledSince, expiredBefore = -Infinity } = dag;
-    const passed = pause && !schedule?.catchup ? clock.now() : cursor;
+    const passed = pause && !catchesUp(dag) ? clock.now() : cursor;
     if (!schedule || passed === undefined) return [];
     const slots = slotsInTurn((last) => {
       const slot = slotDueBy(schedule, timezone, last ? last.runAfter - 1 : passed);

@@ -93,7 +93,7 @@ async function diffDagsOf(manifests: readonly LocalManifest[], context: CommandC
 
 function describeNew({ dag: { tasks, schedule, timezone, startPaused } }: Definition): string {
   const timing = schedule ? `the schedule ${describeSchedule(schedule)} in ${timezone}` : 'no schedule';
-  const catchup = schedule?.catchup ? ' It catches up on past slots.' : '';
+  const catchup = schedule?.catchup && !schedule.catchupFrom ? ' It catches up on past slots.' : '';
   return `It has ${counted(tasks.length, 'task')} and ${timing}.${catchup}${startPaused ? ' It starts paused.' : ''}`;
 }
 

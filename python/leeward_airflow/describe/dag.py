@@ -1,0 +1,70 @@
+"""Describes one DAG."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import attrs
+from airflow.sdk import DAG
+from airflow.sdk.definitions._internal.types import is_arg_set
+from airflow.sdk.definitions.taskgroup import MappedTaskGroup
+from jsonschema import Draft202012Validator
+
+from .arguments import DAG_ARGUMENTS
+from .expressions import is_exact, milliseconds
+from .findings import Findings, Place, present
+from .schedule import describe_schedule
+from .task import describe_map, describe_task
+
+
+def describe_dag(dag: Any, in_file: Findings, places: dict[int, Place | None]) -> dict[str, Any]:
+    findings = in_file.at(places.get(id(dag)))
+    defaults = {field.alias: field.default for field in attrs.fields(DAG) if field.init}
+    DAG_ARGUMENTS.check({**defaults, "dag_display_name": dag.dag_id}, lambda name: getattr(dag, name, None), findings)
+    if dag.edge_info:
+        findings.differ("The labels of its edges are not shown.")
+    owners = sorted({task.owner for task in dag.tasks if task.owner} - {"airflow"})
+    return present(
+        id=dag.dag_id,
+        place=vars(findings.place),
+        description=dag.description,
+        docs=dag.doc_md,
+        owner=", ".join(owners) or None,
+        tags=sorted(dag.tags),
+        **describe_schedule(dag, findings),
+        params=_params_schema(dag),
+        startPaused=dag.is_paused_upon_creation,
+        maxActiveRuns=dag.max_active_runs,
+        maxActiveTasksPerRun=dag.max_active_tasks,
+        timeoutMs=milliseconds(dag.dagrun_timeout),
+        hasCallbacks=bool(dag.on_success_callback or dag.on_failure_callback),
+        groups=[_describe_group(group, findings) for group in dag.task_group_dict.values()],
+        tasks=[describe_task(task, findings.at(places.get(id(task)), task.task_id)) for task in dag.tasks],
+        findings=findings.all,
+    )
+
+
+def _describe_group(group: Any, findings: Findings) -> dict[str, Any]:
+    is_mapped = isinstance(group, MappedTaskGroup)
+    return present(
+        id=group.group_id,
+        group=group.parent_group.group_id,
+        prefixIds=group.prefix_group_id,
+        size=describe_map(group._expand_input, findings.at(None, group.group_id)) if is_mapped else None,
+    )
+
+
+def _params_schema(dag: Any) -> dict[str, Any]:
+    """The object is open, because Airflow takes any `conf`."""
+    properties, required = {}, []
+    for name in dag.params:
+        param = dag.params.get_param(name)
+        schema = present(description=param.description or param.schema.get("description_md"))
+        schema.update({key: value for key, value in param.schema.items() if is_exact(value)})
+        if not is_arg_set(param.value) or not Draft202012Validator(param.schema).is_valid(param.value):
+            required.append(name)
+        # The task's own Airflow fills in a default that is left out here.
+        elif is_exact(param.value):
+            schema["default"] = param.value
+        properties[name] = schema
+    return {"type": "object", "properties": properties, "required": required}

@@ -1,0 +1,116 @@
+"""Finds in the user's code what would fail only once a task runs, and explains what fails as it loads."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from .findings import Findings, Place
+
+_UPGRADE = "Upgrade the file to Airflow 3: `ruff check --select AIR3` lists what to change."
+_DATABASE = (
+    "Airflow's database, which Leeward does not have. Use what `airflow.sdk` offers, "
+    "such as Variable, Connection and ti.xcom_pull(), or call Leeward's API."
+)
+
+_DATABASE_NAMES = re.compile(
+    r"airflow\.(settings\.(Session|NonScopedSession|engine)|utils\.(db|session)\.\w+"
+    r"|models\.(\w+\.)?(DagBag|DagModel\.\w+|DagRun\.(find|get_\w+)|Pool\.\w+|XComModel\.\w+))"
+)
+_AIRFLOW_2_ERRORS = re.compile(
+    r"\b(schedule_interval|provide_context|task_concurrency|days_ago|apply_defaults|SubDagOperator|DummyOperator)\b"
+    r"|argument '(timetable|concurrency|default_view|orientation|full_filepath)'"
+    r"|airflow\.(contrib|operators|sensors|hooks)\b"
+)
+_REMOVED_CONTEXT = frozenset(
+    {"execution_date", "next_execution_date", "prev_execution_date", "prev_execution_date_success"}
+    | {f"{day}_ds{form}" for day in ("next", "prev", "yesterday", "tomorrow") for form in ("", "_nodash")}
+)
+
+
+def explain_error(error: BaseException) -> str:
+    said = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0].rstrip('.')}."
+    if type(error).__module__.startswith("sqlalchemy") and "sqlite3" in said:
+        return f"As it loads, it opens {_DATABASE}"
+    if isinstance(error, (TypeError, ImportError, AttributeError)) and _AIRFLOW_2_ERRORS.search(said):
+        return f"This is Airflow 2 code. {said} {_UPGRADE}"
+    if isinstance(error, ModuleNotFoundError):
+        return f"It cannot be imported. {said} Install its package beside Airflow, or put the module in the folder."
+    missing = re.search(r"Variable (\S+) (not found|does not exist)", said)
+    if missing:
+        return (
+            f'It needs the variable "{missing[1]}" as it loads. Read it inside a task, '
+            f"or set AIRFLOW_VAR_{missing[1].upper()} for synthesis."
+        )
+    return f"It cannot be imported. {said}"
+
+
+def check_source(source: bytes, findings: Findings) -> None:
+    tree = ast.parse(source)
+    imported: dict[str, str] = {}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ImportFrom):
+            imported.update({alias.asname or alias.name: f"{node.module}.{alias.name}" for alias in node.names})
+        elif isinstance(node, ast.Import):
+            imported.update({alias.asname: alias.name for alias in node.names if alias.asname})
+
+    def full_name(node: ast.AST) -> str:
+        if isinstance(node, ast.Attribute):
+            return f"{full_name(node.value)}.{node.attr}"
+        return imported.get(node.id, node.id) if isinstance(node, ast.Name) else ""
+
+    for node in ast.walk(tree):
+        if isinstance(node, (ast.Name, ast.Attribute)) and _DATABASE_NAMES.fullmatch(full_name(node)):
+            findings.at(Place(findings.place.file, node.lineno)).refuse(f"{full_name(node)} opens {_DATABASE}")
+        elif (
+            isinstance(node, ast.Subscript)
+            and full_name(node.value) in ("context", "kwargs")
+            and isinstance(node.slice, ast.Constant)
+            and node.slice.value in _REMOVED_CONTEXT
+            and not re.search(rf"[\"']{node.slice.value!s}[\"']\s*:|\b{node.slice.value!s}=".encode(), source)
+        ):
+            _refuse_removed(str(node.slice.value), findings.at(Place(findings.place.file, node.lineno)))
+
+
+def _refuse_removed(name: str, findings: Findings) -> None:
+    findings.refuse(f"This is Airflow 2 code: {name} is no longer in a task's context. Use logical_date, or ds.")
+
+
+def check_task_code(task: Any, arguments: dict[str, Any], findings: Findings) -> None:
+    """Looks through a task's templates, its function and its own operator class."""
+    templates = [
+        tag
+        for field in task.template_fields
+        for text in _texts(arguments.get(field))
+        for tag in re.findall(r"\{[{%].*?[%}]\}", text, re.DOTALL)
+    ]
+    unquoted = re.sub(r"'[^']*'|\"[^\"]*\"", "", " ".join(templates))
+    named = set(re.findall(r"(?<![\w.])\w+\b(?!\s*=[^=])", unquoted)) - set(re.findall(r"set (\w+)", unquoted))
+    for name in sorted(named & _REMOVED_CONTEXT - set(task.dag.user_defined_macros or {})):
+        _refuse_removed(name, findings)
+
+    function = arguments.get("python_callable") or getattr(task, "python_callable", None)
+    operator = getattr(task, "operator_class", type(task))
+    code = " ".join(
+        [*templates, _source(function), "" if operator.__module__.startswith("airflow.") else _source(operator)]
+    )
+    if re.search(r"(\.|\[[\"']|\{\{ *)partition_(key|date)\b", code):
+        findings.refuse("It reads its run's partition key, and Leeward's runs have only dates. Use logical_date.")
+
+
+def _source(code: Any) -> str:
+    with suppress(OSError, TypeError):
+        return inspect.getsource(code)
+    return ""
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, (dict, list, tuple, set)):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _texts(inner)

@@ -1,0 +1,3 @@
+from airflow import DAG
+
+DAG("old", schedule_interval="@daily")

@@ -1,0 +1,3 @@
+from airflow.sdk import DAG, Variable
+
+DAG(Variable.get("shop"))
