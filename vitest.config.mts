@@ -16,7 +16,7 @@ const ISOLATED = [
   'test/{cli,console,docs,local,package}/**/*.test.ts',
   'test/aws/{linters,scale}.test.ts',
   'test/cdk/shell-script.test.ts',
-  'test/functions/local.test.ts',
+  'test/{functions,jobs}/local.test.ts',
 ];
 /** These need no build, Python or browser. */
 const QUICK = ['test/{spec,engine,cdk,api}/**/*.test.ts', 'test/simulation/first-seeds.test.ts'];

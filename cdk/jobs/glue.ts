@@ -6,7 +6,10 @@ import { allow } from '../installation/grants';
 import { checked, nameOf, resourceArn, type Shipped, shaped, shippedFunction } from './shipped';
 
 /** A `CfnJob`, or a job of the CDK's Glue library. */
-export type GlueJobResource = { readonly jobRef: { readonly jobName: string } } | { readonly jobName: string };
+export interface GlueJobResource {
+  readonly jobRef?: { readonly jobName: string };
+  readonly jobName?: string;
+}
 
 export interface GlueJobOptions {
   /** They replace the job's default arguments of the same names, such as `--day`. */
@@ -22,7 +25,7 @@ export function glueJob(job: string | GlueJobResource, options: GlueJobOptions =
   return (dag) => {
     const input = checked(options, [], ['arguments', 'workerType', 'numberOfWorkers']);
     shaped('arguments', input.arguments, 'an object');
-    const name = nameOf('the Glue job', job, (made) => ('jobRef' in made ? made.jobRef.jobName : made.jobName));
+    const name = nameOf('the Glue job', job, (made) => made.jobRef?.jobName ?? made.jobName);
     if (job instanceof CfnJob && job.maxRetries)
       throw new ValueError(
         'its Glue job has maxRetries, and Glue would start runs that no task follows. Give the task retries instead.',

@@ -162,6 +162,8 @@ export interface FunctionTaskSpec extends TaskBase, Pick<ContainerTaskSpec, 'poo
   /** A key of `Bindings.containers`. */
   readonly function: string;
   readonly input: Expression;
+  /** Replaces `LEEWARD_*` variables, when a task is run alone as it was in some run. */
+  readonly context?: Readonly<Record<string, string>>;
   readonly timeoutMs: number;
   readonly sensor?: SensorSpec;
 }

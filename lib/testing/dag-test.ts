@@ -118,7 +118,7 @@ export class DagTest {
     if (!this.specs.some((spec) => workIn(spec, splitInstanceId(id).task))) {
       const known = this.specs.flatMap(({ tasks }) => tasks.filter(isWork).map((work) => work.id));
       const choices = known.slice(0, 30).join(', ');
-      throw new Error(`There is no container or function task "${id}" to stub. Choose from: ${choices}.`);
+      throw new Error(`There is no container, function or job task "${id}" to stub. Choose from: ${choices}.`);
     }
     this.stubs.set(id, stubbing);
     return this;
@@ -216,8 +216,9 @@ export class DagTest {
 
   private stubFor(launch: Launch, request: LaunchRequest): Stub {
     const stubbing = this.stubs.get(launch.instance) ?? this.stubs.get(launch.task);
-    // Many a Python function returns nothing, so one with no schema needs no stub.
-    const mayReturnNone = launch.python && Object.keys(this.specOf(launch)?.output ?? {}).length === 0;
+    const spec = this.specOf(launch);
+    // Many a Python function or job returns nothing, so one with no schema needs no stub.
+    const mayReturnNone = (launch.python || spec?.type === 'job') && Object.keys(spec?.output ?? {}).length === 0;
     if (stubbing === undefined && request.hasOutput && !mayReturnNone && !this.fillOutputs) {
       throw new Error(
         `Task "${launch.task}" declares an output, so the test must give one: stub('${launch.task}', { output: ... }), or set fillOutputs.`,
@@ -225,7 +226,8 @@ export class DagTest {
     }
     const stubs = [typeof stubbing === 'function' ? stubbing(launch) : (stubbing ?? [])].flat();
     const stub = checkStub(stubs[Math.min(launch.tryNumber, stubs.length) - 1] ?? {}, launch);
-    const succeeds = !(stub.exitCode || stub.fault || stub.skip || stub.notReady) && stub.throws === undefined;
+    const succeeds =
+      !(stub.exitCode || stub.fault || stub.skip || stub.notReady) && (stub.throws ?? stub.fails) === undefined;
     if (this.fillOutputs && request.hasOutput && succeeds && !('output' in stub))
       return { ...stub, output: this.outputFor(launch) };
     return stub.notReady && launch.input === undefined ? { exitCode: this.notReadyCodeOf(launch), ...stub } : stub;

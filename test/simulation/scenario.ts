@@ -49,6 +49,9 @@ function sharedShop() {
   };
 }
 
+/** Each call of a job costs as much as a task does, so few seeds have jobs, and those have fewer tasks. */
+export const isJobSeed = (seed: number): boolean => seeded(`has jobs ${seed}`).oneIn(7);
+
 /** Plays one seed, and gives the promises that were broken. */
 export async function simulate(seed: number): Promise<string[]> {
   const chance = seeded(seed);
@@ -77,8 +80,7 @@ export async function simulate(seed: number): Promise<string[]> {
   const [share, maxActiveFunctions] = [mix.pick([0, 0, 0, 0.5, 1]), mix.pick([1, 2, 50])];
   const functionFor = () => (mix.fraction() < share ? shop.called : undefined);
   const jobs = seeded(`jobs ${seed}`);
-  // Each call of a job costs as much as a task does, so few seeds have jobs, and those have fewer tasks.
-  const hasJobs = jobs.oneIn(7);
+  const hasJobs = isJobSeed(seed);
   const jobFor = () => (hasJobs && !jobs.oneIn(3) ? jobFunction : undefined);
   const main = randomDag(
     shop,

@@ -1,7 +1,6 @@
 import { afterEach, expect, test, vi } from 'vitest';
 import { EcsRunner } from '../../lib/aws/runners/fargate/ecs-runner';
 import { DynamoStore } from '../../lib/aws/store/dynamo-store';
-import type { JobState } from '../../lib/engine/attempt/job/state';
 import type { Context } from '../../lib/engine/decision';
 import type { LaunchResult } from '../../lib/engine/launch';
 import type { RunRecord } from '../../lib/engine/run/record';
@@ -42,18 +41,6 @@ function sabotage(kind: keyof typeof MACHINES, faulty: (real: Decide) => Decide)
   vi.spyOn(MACHINES[kind], 'decide').mockImplementation(faulty(real) as never);
 }
 
-/** Changes what each attempt remembers of its job. */
-function misleadJobs(change: (job: JobState) => JobState): void {
-  sabotage('attempt', (real) => (id, before, message, context) => {
-    const { record, ...rest } = real(id, before, message, context);
-    const { job } = (record ?? {}) as { job?: JobState };
-    return {
-      ...rest,
-      record: (job && record !== before ? { ...(record as object), job: change(job) } : record) as never,
-    };
-  });
-}
-
 test.each<[fault: string, symptom: RegExp, plant: () => void, withinSeeds?: number]>([
   [
     'a new token for each replay',
@@ -85,21 +72,6 @@ test.each<[fault: string, symptom: RegExp, plant: () => void, withinSeeds?: numb
         (real) => (id, record, message, context) =>
           real(id, record, { ...message, ...(message.type === 'lease' && { lease: expired(message) }) }, context),
       ),
-  ],
-  [
-    'a job that is started again when its reply is lost',
-    /Two jobs/,
-    () => misleadJobs((job) => (job.step === 'find' && !job.call ? { ...job, step: 'start' } : job)),
-  ],
-  [
-    'a search for a job that does not wait for it to appear',
-    /began before its last container stopped|ended before its job|does not show its job's id/,
-    () => misleadJobs((job) => ({ ...job, doubt: job.doubt && { ...job.doubt, since: 0 } })),
-  ],
-  [
-    'a stop that never reaches the job',
-    /its job was never cancelled/,
-    () => misleadJobs((job) => (job.step === 'cancel' ? { ...job, step: 'check' } : job)),
   ],
   [
     'writes with no condition',

@@ -3,6 +3,7 @@ import type { Construct } from 'constructs';
 import type * as z from 'zod';
 import type { JobTaskSpec } from '../../../lib/spec/dag';
 import type { JobHandlers } from '../../../lib/spec/deploy/jobs';
+import { ValueError } from '../../../lib/spec/errors';
 import { TaskFunction } from '../../function/task-function';
 import type { IOrchestrator } from '../../installation/orchestrator';
 import { at, knownOnly, milliseconds, numberBetween, optional, text, wrong } from '../../synthesis/checks';
@@ -16,6 +17,8 @@ import { type Compiler, type GraphOptions, type OwnSpec, parentOf, pathIn, Task 
 
 /** Each call takes two of Lambda's concurrent executions for a moment, and a new account may have only ten. */
 const DEFAULT_CALLS_PER_SECOND = 2;
+
+const OWN_OPTIONS = ['function', 'input', 'output', 'rate'];
 
 type InputOf<J extends JobHandlers> = Parameters<J['start']> extends [] ? undefined : Parameters<J['start']>[0];
 
@@ -74,6 +77,9 @@ function propsOf(scope: Construct, id: string, definition: unknown, options: Job
     if (!(props.function instanceof TaskFunction && props.function._isBundled))
       throw wrong('function', props.function, 'a TaskFunction whose entry exports start, check and cancel');
     if (!isPlainObject(options)) throw wrong('its options', options, 'an object');
+    const own = OWN_OPTIONS.find((name) => name in options);
+    if (own)
+      throw new ValueError(`"${own}" is not an option here. It belongs to the job, which is the argument before.`);
     return { ...props, ...options, function: props.function };
   });
 }
@@ -89,7 +95,7 @@ export class JobTask<J extends JobHandlers = JobHandlers, Output = JobOutput<J>>
 
   constructor(scope: Construct, id: string, job: JobDefinition<J, Output>, options: JobOptions = {}) {
     const props = propsOf(scope, id, job, options);
-    super(scope, id, props, ['function', 'input', 'output', 'rate', ...FUNCTION_OPTIONS]);
+    super(scope, id, props, [...OWN_OPTIONS, ...FUNCTION_OPTIONS]);
     this.props = props;
     this.grantPrincipal = props.function.grantPrincipal;
   }

@@ -55,6 +55,10 @@ export function findSubject(dag: DagSpec, id: string): Subject {
   const node = graph.byId.get(named.task);
   const candidates = dag.tasks.filter(isWork).map((task) => task.id);
   if (!node) throw new Refusal('not_found', `DAG "${dag.id}" has no task "${id}". ${suggest(named.task, candidates)}`);
+  if (node.spec.type === 'job') {
+    const advice = 'Use leeward run with --profile, or stub it in a DagTest.';
+    throw new Refusal('invalid', `"${id}" is a job, which needs a scheduler to follow and stop it. ${advice}`);
+  }
   if (!isWork(node.spec)) {
     throw new Refusal(
       'invalid',
@@ -94,7 +98,7 @@ export function isolate(subject: Subject, values: Values): DagSpec {
   const retry = { ...task.retry, retries: 0 };
   const isolated: WorkSpec =
     alone.type !== 'container'
-      ? { ...alone, retry, input: resolve(alone.input) }
+      ? { ...alone, retry, input: resolve(alone.input), context: Object.fromEntries(contextVariables(subject, values)) }
       : {
           ...alone,
           retry,

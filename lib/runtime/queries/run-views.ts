@@ -114,10 +114,12 @@ export function attemptProgress({ id, phase, createdAt, ending, execution, exit 
 }
 
 export function attemptView(attempt: AttemptRecord, { fact, text }: Reader): AttemptView {
-  const { ending, launch, execution, exit, waiting } = attempt;
+  const { ending, launch, execution, exit, waiting, job } = attempt;
   const question = attempt.version === undefined ? undefined : questionOf(taskOf(attempt, fact));
   const launched = launch?.request;
   const [call, request] = launched?.runner === 'function' ? [launched, undefined] : [undefined, launched];
+  const isJob = call !== undefined && taskOf(attempt, fact).type === 'job';
+  const input = call && 'text' in call.input ? JSON.parse(call.input.text) : undefined;
   return {
     ...attemptProgress(attempt),
     message: text(ending?.message ?? attemptBlocker(attempt, fact).message),
@@ -140,11 +142,8 @@ export function attemptView(attempt: AttemptRecord, { fact, text }: Reader): Att
       memoryMiB: request.size.memoryMiB,
       spot: request.spot,
     },
-    function: call && {
-      name: bindingOf(attempt, fact).image,
-      input: 'text' in call.input ? JSON.parse(call.input.text) : undefined,
-      timeoutMs: call.timeoutMs,
-    },
+    function: call && !isJob ? { name: bindingOf(attempt, fact).image, input, timeoutMs: call.timeoutMs } : undefined,
+    job: isJob ? { id: job?.id, link: job?.link, reason: job?.reason, input } : undefined,
     question: question && {
       ...previewQuestion(attempt),
       approvers: [...question.approvers],

@@ -134,6 +134,7 @@ function invokeCall({ url = '', headers }: IncomingMessage, body: Buffer): Omit<
 
 function s3Call(method: string | undefined, path: string): Omit<AwsCall, 'role'> {
   const [, Bucket, ...key] = decodeURIComponent(path.split('?')[0] ?? '').split('/');
+  if (method === 'GET' && key.join('') === '') return { action: 's3:ListBucket', input: { Bucket } };
   const verb = { GET: 'Get', HEAD: 'Get', PUT: 'Put', DELETE: 'Delete' }[method ?? ''] ?? method;
   return { action: `s3:${verb}Object`, input: { Bucket, Key: key.join('/') } };
 }

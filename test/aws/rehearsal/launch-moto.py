@@ -21,6 +21,7 @@ from moto.cloudformation.custom_model import CustomModel
 from moto.cloudformation.models import Stack
 from moto.awslambda.responses import LambdaResponse
 from moto.core.common_models import CloudFormationModel
+from moto.core.config import default_user_config
 from moto.ec2.models import EC2Backend
 from moto.ecs.models import Cluster, TaskDefinition
 from moto.events.models import Rule
@@ -29,6 +30,8 @@ from moto.logs.models import LogGroup
 from moto.sqs.models import Message, sqs_backends
 
 moto.settings.moto_server_host = lambda: "http://127.0.0.1"
+# Batch then marks a job as done, and runs nothing.
+default_user_config["batch"] = {"use_docker": False}
 direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 unpacking = threading.Lock()
 

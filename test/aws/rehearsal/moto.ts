@@ -7,7 +7,7 @@ import { OFFLINE } from '../../support/offline';
 import { listen } from '../support/listen';
 
 const TARGETS = { ecs: 'AmazonEC2ContainerServiceV20141113', events: 'AWSEvents' };
-const VERSIONS = { ec2: '2016-11-15', cloudformation: '2010-05-15' };
+const VERSIONS = { ec2: '2016-11-15', cloudformation: '2010-05-15', iam: '2010-05-08' };
 
 export async function freePort(): Promise<number> {
   const server = createServer();

@@ -33,7 +33,10 @@ export async function needsOf({ role: principal, action, input }: AwsCall, accou
     }
     case 'cloudformation':
       return on(String(input.StackName));
+    case 'glue':
+      return on(arnOf('glue', `job/${input.JobName}`));
     case 's3':
+      if (action === 's3:ListBucket') return on(`arn:aws:s3:::${input.Bucket}`);
       return on(`arn:aws:s3:::${input.Bucket}/${input.Key}`);
     case 'sqs':
       return on(arnOf('sqs', String(input.QueueUrl).split('/').at(-1) ?? ''));

@@ -24,7 +24,7 @@ export function prepareFunction(
     );
   }
   const blob = bytes > INLINE_BYTES ? `files/${hashOf(`${entropy}input`)}` : undefined;
-  const variables = Object.entries(contextVariables(run, instance, id));
+  const variables = Object.entries({ ...contextVariables(run, instance, id), ...task.context });
   return {
     blobs: blob ? [{ key: blob, text }] : [],
     request: {
