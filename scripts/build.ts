@@ -145,8 +145,10 @@ const PARTS: Record<string, Part> = {
     inputs: ['lib', 'python'],
     folder: 'agent',
     async make(out) {
+      // The installer goes into a template, whose linters take `${...}` for a parameter that was not substituted.
+      const options = { ...NODE, minify: true, write: false, supported: { 'template-literal': false } } as const;
       const bundle = async (entry: string) =>
-        (await build({ ...NODE, entryPoints: [entry], minify: true, write: false })).outputFiles[0]?.text ?? '';
+        (await build({ ...options, entryPoints: [entry] })).outputFiles[0]?.text ?? '';
       const python = readdirSync(join(ROOT, 'python'), { recursive: true, encoding: 'utf8' })
         .filter((path) => path.endsWith('.py'))
         .sort()

@@ -56,6 +56,12 @@ const CONTAINER_SUPPRESSIONS = {
     'A task cannot list files, and reads only keys it is given.',
   [wildcard(arn('logs', 'log-group:<LeewardStorageTaskLogs67E01DCE>:*'))]:
     'Each task writes a new stream in one group.',
+  [wildcard(arn('logs', 'log-group:<LeewardStorageTaskLogs67E01DCE>:log-stream:task/step/*'))]:
+    'The agent writes a new stream for each step.',
+  [wildcard(`arn:<AWS::Partition>:s3:::<${BUCKET}>/folders/*`)]:
+    'The folders of Python steps are named by their hashes.',
+  [wildcard('arn:<AWS::Partition>:s3:::cdk-hnb659fds-assets-<AWS::AccountId>-<AWS::Region>/*.leeward-agent')]:
+    'Runs keep the version of the agent that they began with.',
 };
 
 /** It says that a DependsOn repeats a reference. The CDK writes those itself, and they do no harm. */
@@ -70,7 +76,9 @@ function strictApp() {
     new LateParcels(stack, 'LateParcels', { orchestrator }),
     new OrdersReview(stack, 'OrdersReview', { orchestrator }),
   ];
-  return { app, stack, orchestrator, examples };
+  const warm = new Container(stack, 'Warm', { orchestrator, image: ContainerImage.fromRegistry('tools'), warm: true });
+  new Dag(stack, 'warm', { orchestrator }).task('step', { container: warm, command: ['true'] });
+  return { app, stack, orchestrator, examples: [...examples, warm] };
 }
 
 function naggedApp() {
