@@ -1,13 +1,6 @@
-import { dirname, join } from 'node:path';
 import type { ContainerRequest, PythonRequest } from '../../lib/engine/launch';
 import { rig } from '../local/rig';
 import { writeFiles } from '../local/support';
-import { pythonEnvironment } from '../support/tools';
-
-/** A virtual environment with pandas and Pydantic. */
-export async function pandasEnvironment(): Promise<string> {
-  return dirname(await pythonEnvironment('pandas', join(__dirname, 'requirements.txt')));
-}
 
 /** Removes the indentation of a template literal. */
 export function source(text: string): string {

@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import type { ConnectionCase } from '../../scripts/conformance/connections';
 import { build, ROOT } from '../local/support';
-import { pandasEnvironment, pythonRig } from './support';
+import { pandasEnvironment } from './environment';
+import { pythonRig } from './support';
 
 beforeAll(() => build('cli'));
 

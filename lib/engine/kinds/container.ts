@@ -1,4 +1,5 @@
 import type { ContainerTaskSpec } from '../../spec/dag';
+import { literal } from '../../spec/values/expression';
 import { BRANCH_SKIPS } from './branch';
 import type { WorkKind } from './kind';
 
@@ -10,7 +11,13 @@ export const container: WorkKind<ContainerTaskSpec> = {
   bindings: (task) => [task.container, ...(task.routes ?? []).map(({ placement }) => placement.container)],
   inputs: ({ command, environment, taskRole, python }) =>
     [...command, ...Object.values(environment)].concat(taskRole ?? [], python?.arguments ?? []),
-  withoutInputs: (task) => ({ ...task, command: [], environment: {}, taskRole: undefined, python: undefined }),
+  withoutInputs: (task) => ({
+    ...task,
+    command: [],
+    environment: {},
+    taskRole: undefined,
+    python: task.python && { ...task.python, arguments: literal({}) },
+  }),
   chooseRoute({ routes = [] }, run, now) {
     const type = run.backfillId === undefined ? run.type : 'backfill';
     const route = routes.findIndex(
