@@ -9,6 +9,7 @@ export type { Json } from '../lib/spec/values/json';
 export { ComputeProfile, type ComputeProfileProps } from './container/compute-profile';
 export { type AirflowLayout, Connection } from './container/connection';
 export { Container, type ContainerProps, type LocalOptions } from './container/container';
+export { type PythonImageOptions, pythonImage } from './container/python-image';
 export { TaskRole, type TaskRoleAttributes, type TaskRoleProps } from './container/task-role';
 export type { WarmOptions } from './container/warm';
 export { allOf, anyOf } from './dag/assets';

@@ -38,6 +38,7 @@ export class Registrar extends Construct {
     });
     props.storage.grantRecords(handler);
     props.storage.grantPut(handler, 'specs');
+    props.storage.grantPut(handler, 'folders');
     props.inbox.grantSend(handler);
 
     const bootstrapBuckets = `arn:${stack.partition}:s3:::cdk-*-assets-${stack.account}-${stack.region}`;

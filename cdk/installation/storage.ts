@@ -48,7 +48,7 @@ export class Storage extends Construct {
     allow(grantee, ['s3:ListBucket'], this.bucket.bucketArn);
   }
 
-  grantPut(grantee: IGrantable, folder: 'specs' | 'files'): void {
+  grantPut(grantee: IGrantable, folder: 'specs' | 'files' | 'folders'): void {
     allow(grantee, ['s3:PutObject'], this.bucket.arnForObjects(`${folder}/*`));
   }
 

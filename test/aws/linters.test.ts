@@ -27,6 +27,7 @@ const INSTALLATION_SUPPRESSIONS = {
   [wildcard('<LeewardStorageTable1EAC65C1.Arn>/index/*')]: "Queries on the table's own three indexes.",
   [wildcard(`<${BUCKET}.Arn>/specs/*`)]: 'DAG versions are named by their hashes.',
   [wildcard(`<${BUCKET}.Arn>/outputs/*`)]: 'Large outputs are named by their hashes.',
+  [wildcard(`<${BUCKET}.Arn>/folders/*`)]: "A DAG's folders are named by their hashes.",
   [wildcard(`<${BUCKET}.Arn>/files/*`)]: 'Task files are named at run time.',
   [wildcard(arn('ecs', 'task-definition/leeward_default_*:*'))]:
     'Other stacks add families, and runs keep old revisions.',
