@@ -373,11 +373,12 @@ describe('over the whole rehearsal', () => {
     expect(await aws.policies.denied(tries)).toEqual(tries);
   });
 
-  test("the secret was read only by its container's execution role, and is in no call or log", () => {
+  test('each secret was read only by the role that it is for, and is in no call or log', () => {
     const readers = aws.gateway.calls.filter(({ action }) => action === 'secretsmanager:GetSecretValue');
-    expect(readers.map(({ role }) => role)).toEqual([
-      expect.stringMatching(/role\/leeward\/default\/.*ToolsExecutionRole/),
-    ]);
+    const readersOf = (isChannel: boolean) =>
+      readers.filter(({ input }) => (input.SecretId === 'team/slack') === isChannel).map(({ role }) => role);
+    expect([...new Set(readersOf(true))]).toEqual([expect.stringContaining('LeewardNotifier')]);
+    expect(readersOf(false)).toEqual([expect.stringMatching(/role\/leeward\/default\/.*ToolsExecutionRole/)]);
     expect(JSON.stringify([aws.gateway.calls, aws.lambdas.lines, [...aws.ecs.definitions]])).not.toContain(SECRET);
   });
 });
