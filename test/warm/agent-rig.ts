@@ -1,7 +1,7 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { createHash, randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { chmodSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { chmodSync, mkdirSync, readFileSync } from 'node:fs';
 import { createServer, type IncomingMessage } from 'node:http';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
@@ -16,7 +16,7 @@ import { EcsModel } from '../aws/stand-in/ecs-model';
 import { LogsModel } from '../aws/stand-in/logs-model';
 import { answer } from '../aws/stand-in/protocol';
 import { listen } from '../aws/support/listen';
-import { PATIENTLY, ROOT } from '../local/support';
+import { PATIENTLY, ROOT, writeFiles } from '../local/support';
 import { OFFLINE } from '../support/offline';
 
 export const MARKER = 'leeward-output-test';
@@ -53,7 +53,10 @@ export class Services {
   }
 
   get variables(): Record<string, string> {
-    return { AWS_CONTAINER_CREDENTIALS_FULL_URI: `${this.url}/credentials`, LEEWARD_AGENT_ENDPOINT: this.url };
+    return {
+      AWS_CONTAINER_CREDENTIALS_FULL_URI: `${this.url}/credentials`,
+      LEEWARD_AGENT_ENDPOINT: this.url.replace('127.0.0.1', 'localhost'),
+    };
   }
 
   private async reply(
@@ -115,8 +118,8 @@ export async function installUnder(root: string, services: Services, sha256?: st
  * those that every container has, and they end with the command.
  */
 function inBareRoot(root: string, command: string[]): string[] {
-  for (const folder of ['proc', 'dev']) mkdirSync(join(root, folder), { recursive: true });
-  writeFileSync(join(root, 'dev/null'), '');
+  mkdirSync(join(root, 'proc'), { recursive: true });
+  writeFiles(root, { 'dev/null': '', 'etc/hosts': '127.0.0.1 localhost\n' });
   const [outer, inner] =
     process.getuid?.() === 0
       ? [[], ['--setuid=1000', '--setgid=1000']]

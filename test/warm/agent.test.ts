@@ -41,6 +41,7 @@ describe('in an image with no shell or libc, as a user who is not root', () => {
   };
 
   test("a step gets the image's variables, its file and a scratch folder, and the agent gets none of them", async () => {
+    writeFiles(root, { 'package.json': '{"type":"module"}', 'etc/ssl/openssl.cnf': '[broken' });
     const agent = await startAgent(root, { isBare: true, variables });
     agent.services.objects.set('files/a', '\uFEFFé 😀');
     const end = await agent.run({
@@ -58,7 +59,7 @@ describe('in an image with no shell or libc, as a user who is not root', () => {
     expect(outputOf(end)).toEqual({
       env: expect.objectContaining({ ...variables, AWS_CONTAINER_CREDENTIALS_FULL_URI: expect.any(String) }),
       user: 1000,
-      root: ['dev', 'leeward-agent', 'leeward-files', 'leeward-scratch', 'proc'],
+      root: ['dev', 'etc', 'leeward-agent', 'leeward-files', 'leeward-scratch', 'package.json', 'proc'],
       file: '\uFEFFé 😀',
       agent: ['', expect.stringMatching(/^[^=]*leeward-agent$/)],
     });

@@ -10,6 +10,10 @@ const GATHER_MS = 250;
 const BEHIND_BYTES = 4 * BATCH.bytes;
 /** With this much, lines are dropped and the log says so. An outage of CloudWatch must not stall the work. */
 const MOST_BYTES = 32 * BATCH.bytes;
+/** An account makes 50 streams a second, so 50 containers that each owe this many need a minute to catch up. */
+const MOST_STREAMS = 60;
+/** Longer than the longest pause between tries. */
+const THROTTLED_MS = 10_000;
 const PATIENCE_MS = 5 * 60_000;
 
 interface LogEvent {
@@ -22,6 +26,7 @@ const bytesOf = ({ message }: LogEvent) => Buffer.byteLength(message) + BATCH.by
 /** Sends each step's log to a stream of its own, in the background, so that no step waits for the last one's. */
 export class CloudLogs {
   private unsentBytes = 0;
+  private throttledAt = 0;
   private readonly sending = new Set<Promise<void>>();
 
   constructor(
@@ -74,6 +79,11 @@ export class CloudLogs {
     };
   }
 
+  /** Holds a step back while steps end faster than CloudWatch takes their logs, which would be lost at the exit. */
+  async room(): Promise<void> {
+    while (this.sending.size >= MOST_STREAMS && Date.now() - this.throttledAt < THROTTLED_MS) await sleep(20);
+  }
+
   /** Resolves once every line has been sent or given up. */
   async flush(): Promise<void> {
     while (this.sending.size > 0) await Promise.all(this.sending);
@@ -87,7 +97,12 @@ export class CloudLogs {
 
   private call(operation: string, input: object): Promise<unknown> {
     const { aws, logGroupName } = this;
-    return persistently(PATIENCE_MS, () => aws.json('logs', `Logs_20140328.${operation}`, { logGroupName, ...input }));
+    return persistently(PATIENCE_MS, () =>
+      aws.json('logs', `Logs_20140328.${operation}`, { logGroupName, ...input }).catch((error) => {
+        if (error instanceof AwsError && error.code === 'ThrottlingException') this.throttledAt = Date.now();
+        throw error;
+      }),
+    );
   }
 }
 

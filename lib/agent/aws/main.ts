@@ -17,6 +17,8 @@ import { variablesIn } from './starter';
 
 /** How long a step waits for a file, a secret or an answer. */
 const PATIENCE = MINUTE;
+/** How long it stays to send its logs. */
+const LAST_LOGS = 3 * MINUTE;
 
 const variables = variablesIn(process.argv.slice(2));
 // This overwrites the arguments, which hold the container's secrets and which `ps` would show.
@@ -71,12 +73,12 @@ void serve({
   sleep: (milliseconds, signal) => sleep(milliseconds, undefined, { signal }).catch(() => {}),
   call: (call) => channel.call(call) as Promise<WorkReply>,
   isRinging: (bell) => channel.isRinging(bell),
-  run: (step) => steps.run(step),
+  run: (step) => logs.room().then(() => steps.run(step)),
   terminated: termination.signal,
   warn: console.error,
 }).then(async (reason) => {
   console.log(reason ?? 'The agent has given up on reaching Leeward.');
   steps.close();
-  await logs.flush();
+  await Promise.race([logs.flush(), sleep(LAST_LOGS)]);
   process.exit(reason === undefined ? UNREACHABLE_EXIT_CODE : 0);
 });

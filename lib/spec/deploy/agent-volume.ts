@@ -13,7 +13,8 @@ export const AGENT_FILES = {
   loader: 'lib/loader',
   node: 'node',
   mkfifo: 'mkfifo',
-  agent: 'agent.js',
+  /** With any other ending, a package.json in the image's root would decide how it is read. */
+  agent: 'agent.cjs',
   python: 'python',
 } as const;
 
@@ -24,7 +25,8 @@ export function installedCommand(folder: string, program: 'node' | 'mkfifo'): st
 }
 
 export function agentEntryPoint(folder: string): string[] {
-  return [folder + AGENT_FILES.starter, ...installedCommand(folder, 'node'), folder + AGENT_FILES.agent];
+  const node = [...installedCommand(folder, 'node'), '--openssl-config=/dev/null'];
+  return [folder + AGENT_FILES.starter, ...node, folder + AGENT_FILES.agent];
 }
 
 /** The agent's own code, as it is stored: the text of each file, by its path in the agent's folder. */
