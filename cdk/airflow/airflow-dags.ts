@@ -1,5 +1,6 @@
 import { realpathSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { Annotations } from 'aws-cdk-lib';
 import { Construct } from 'constructs';
 import { DefinitionError, ValueError } from '../../lib/spec/errors';
 import { Container } from '../container/container';
@@ -8,6 +9,7 @@ import type { IOrchestrator } from '../installation/orchestrator';
 import { packFolder } from '../registration/packed-folder';
 import { at, flag, knownOnly, listOf, oneOf, optional, text, wrong } from '../synthesis/checks';
 import { describeFolder } from './describer';
+import { leftBehind } from './left-behind';
 import { type Translated, translate } from './translation';
 
 export interface AirflowDagsProps {
@@ -27,7 +29,7 @@ export interface AirflowDagsProps {
    */
   readonly exclude?: readonly string[];
   /**
-   * Variables that are set both as the folder is read and as each task runs, such as Airflow's `AIRFLOW__` settings.
+   * Variables besides the container's, such as `AIRFLOW__` settings. Both are set as the folder is read and as tasks run.
    * @default - none
    */
   readonly environment?: Readonly<Record<string, string>>;
@@ -63,6 +65,10 @@ export class AirflowDags extends Construct {
         `${where}: these cannot run. Change them, or list them in \`exclude\`.\n\n${lines.join('\n')}`,
       );
     }
+    const differing = translated.filter(({ report }) => report.findings.length > 0).length;
+    const notes = leftBehind(props.folder);
+    if (differing > 0) notes.push(`${differing} of its DAGs differ from Airflow. \`leeward airflow check\` says how.`);
+    for (const note of notes) Annotations.of(this).addInfo(note);
     this.dags = translated.flatMap(({ dag }) => dag ?? []);
   }
 
@@ -99,7 +105,12 @@ export function readFolder(scope: Construct, props: AirflowDagsProps): Translate
 
   const preload = { function: 'leeward_airflow.step:preload', arguments: {} };
   const launch = { folder: packFolder(folder), preload, localInterpreter: python };
-  const description = describeFolder({ folder, python, exclude, environment });
+  const description = describeFolder({
+    folder,
+    python,
+    exclude,
+    environment: { ...container._environment, ...environment },
+  });
   const [unused] = description.unusedExcludes;
   if (unused !== undefined)
     throw new ValueError(`exclude has "${unused}", which matches no DAG or file in ${folder}. Correct or remove it.`);

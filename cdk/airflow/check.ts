@@ -8,6 +8,7 @@ import { ValueError } from '../../lib/spec/errors';
 import { Container } from '../container/container';
 import { Orchestrator } from '../installation/orchestrator';
 import { type AirflowDagsProps, readFolder } from './airflow-dags';
+import { leftBehind } from './left-behind';
 
 export interface CheckedDag {
   /** Absent for a file that could not be loaded. */
@@ -21,7 +22,7 @@ export interface CheckedDag {
 export type CheckOptions = Pick<AirflowDagsProps, 'folder' | 'python' | 'exclude'>;
 
 /** Translates a folder in an app that is thrown away. `fault` is what kept the whole folder from being read. */
-export function checkAirflowFolder(options: CheckOptions): { dags: CheckedDag[] } | { fault: string } {
+export function checkAirflowFolder(options: CheckOptions): { dags: CheckedDag[]; notes: string[] } | { fault: string } {
   const outdir = mkdtempSync(join(tmpdir(), 'leeward-check-'));
   try {
     const stack = new Stack(new App({ outdir, autoSynth: false }), 'Check');
@@ -34,7 +35,7 @@ export function checkAirflowFolder(options: CheckOptions): { dags: CheckedDag[] 
         return { id: report.dagId, file: report.place.file, state, refusals, differences };
       },
     );
-    return { dags };
+    return { dags, notes: leftBehind(options.folder) };
   } catch (error) {
     if (error instanceof ValueError) return { fault: error.message };
     throw error;

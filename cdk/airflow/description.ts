@@ -94,6 +94,9 @@ export interface DescribedTask extends Member {
   readonly reads: readonly DescribedAsset[];
   readonly writes: readonly DescribedAsset[];
   readonly docs?: string;
+  /** How many instances of it may run at once. */
+  readonly limitInDag?: number;
+  readonly limitInRun?: number;
   readonly step: Step;
 }
 
@@ -111,9 +114,6 @@ export interface OperatorStep {
   readonly poolSlots?: number;
   readonly weight: number;
   readonly weightRule: 'downstream' | 'upstream' | 'absolute';
-  /** How many instances of it may run at once. */
-  readonly limitInDag?: number;
-  readonly limitInRun?: number;
   /** Only a sensor that reschedules has this. */
   readonly sensor?: { readonly intervalMs: number; readonly timeoutMs: number };
   readonly skips?: 'branches' | 'children' | 'descendants';
@@ -132,7 +132,12 @@ export interface WaitStep extends Limited {
   readonly timeOfDay?: string;
 }
 
-export interface TriggerStep {
+interface OnOtherDag {
+  /** The values that only Python can work out. A step does so first. */
+  readonly computed?: readonly ('params' | 'logicalDate')[];
+}
+
+export interface TriggerStep extends OnOtherDag {
   readonly type: 'trigger';
   readonly dag: string;
   readonly params?: Expression;
@@ -142,7 +147,10 @@ export interface TriggerStep {
   readonly timeoutMs?: number;
 }
 
-export interface WaitForStep extends Limited, Pick<WaitForSpec, 'dag' | 'logicalDate' | 'onFailure' | 'onSkip'> {
+export interface WaitForStep
+  extends Limited,
+    OnOtherDag,
+    Pick<WaitForSpec, 'dag' | 'logicalDate' | 'onFailure' | 'onSkip'> {
   readonly type: 'waitFor';
   readonly tasks: readonly string[];
   readonly group?: string;

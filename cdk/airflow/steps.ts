@@ -2,19 +2,17 @@ import { Duration } from 'aws-cdk-lib';
 import type { Construct } from 'constructs';
 import type { ContainerTaskSpec, JsonSchema } from '../../lib/spec/dag';
 import { MINUTE, SECOND } from '../../lib/spec/time';
-import type { Expression } from '../../lib/spec/values/expression';
 import type { RunOptions } from '../dag/defaults';
-import { Group, type TaskScope } from '../dag/scope';
+import type { TaskScope } from '../dag/scope';
 import { ContainerTask, type ContainerTaskProps } from '../dag/tasks/container-task';
 import type { Compiler, GraphOptions, OwnSpec, Task } from '../dag/tasks/task';
 import { referenceTo } from '../dag/values/references';
 import { optional } from '../synthesis/checks';
-import type { OperatorStep, TriggerStep, WaitForStep, WaitStep } from './description';
+import type { OperatorStep, WaitStep } from './description';
 
 // Each sort of step in a description, as a task.
 
 export const duration = (ms: number | undefined): Duration | undefined => optional(ms, Duration.millis);
-const reference = <T>(expression: Expression | undefined) => optional(expression, referenceTo<T>);
 
 /** The step returns `{ value, length, skip }`, each only if it applies. XComs are kept apart from that. */
 const MAPPED_OVER: JsonSchema = {
@@ -74,36 +72,5 @@ export function addWait(scope: TaskScope, id: string, step: WaitStep, options: G
     ...end,
     timeout: duration(timeoutMs),
     onTimeout: timeoutMs ? onTimeout : undefined,
-  });
-}
-
-export function addTrigger(scope: TaskScope, id: string, step: TriggerStep, options: GraphOptions): Task {
-  const { dag, params, logicalDate, wait, onFailure, timeoutMs } = step;
-  const timeout = duration(timeoutMs);
-  return scope.trigger(id, {
-    ...options,
-    dag,
-    with: reference<object>(params),
-    logicalDate: reference<string>(logicalDate),
-    wait,
-    onFailure,
-    timeout,
-  });
-}
-
-/** A wait for several tasks is a group, with a wait for each. */
-export function addWaitFor(scope: TaskScope, id: string, step: WaitForStep, options: GraphOptions): Task {
-  const { dag, tasks, logicalDate, onFailure, onSkip, onTimeout, timeoutMs } = step;
-  const props = {
-    dag,
-    logicalDate: reference<string>(logicalDate),
-    onFailure,
-    onSkip,
-    onTimeout,
-    timeout: duration(timeoutMs),
-  };
-  if (tasks.length <= 1) return scope.waitFor(id, { ...options, ...props, task: tasks[0] });
-  return new Group(scope, id, options, (inside) => {
-    for (const task of tasks) inside.waitFor(task, { ...props, task });
   });
 }

@@ -7,11 +7,12 @@ import { Group, TaskScope } from '../dag/scope';
 import { type GraphOptions, parentOf, setParent, type Task } from '../dag/tasks/task';
 import { referenceTo } from '../dag/values/references';
 import { digest } from '../synthesis/digest';
-import type { DescribedAsset, DescribedGroup, DescribedTask, OperatorStep, WaitForStep } from './description';
+import type { DescribedAsset, DescribedGroup, DescribedTask, OperatorStep } from './description';
 import type { AirflowGraph } from './graph';
 import { edgesOfGroup } from './mapped-groups';
+import { addOnOtherDag, awaitedBy } from './other-dags';
 import type { Report } from './report';
-import { addTrigger, addWait, addWaitFor, OperatorTask, runOptionsOf } from './steps';
+import { addWait, OperatorTask, runOptionsOf } from './steps';
 
 /** What the DAGs of one folder share. */
 export interface Folder {
@@ -87,7 +88,7 @@ export class TaskTranslation {
 
   private addTask(within: TaskScope, task: DescribedTask): Task {
     const { graph } = this;
-    const { step, size, triggerRule, role, docs, operator } = task;
+    const { size, triggerRule, role, docs, operator } = task;
     const [scope, id] = placeFor(within, task.id);
     const group = graph.mappedGroupOf(task);
     const isLastOfGroup =
@@ -108,34 +109,36 @@ export class TaskTranslation {
         task,
       );
 
-    const made = (() => {
-      switch (step.type) {
-        case 'operator': {
-          const props = {
-            ...options,
-            ...runOptionsOf(step),
-            ...this.poolForLimit(task, step),
-            priority: graph.priorityOf(task, step),
-            command: this.step('run', { task_id: task.id }),
-          };
-          return new OperatorTask(scope, id, props, { skips: step.skips, isMappedOver: this.mappedOver.has(task.id) });
-        }
-        case 'wait':
-          return addWait(scope, id, step, options);
-        case 'trigger':
-          return addTrigger(scope, id, step, options);
-        case 'waitFor':
-          return addWaitFor(scope, id, { ...step, tasks: this.awaitedBy(task, step) }, options);
-        default:
-          return scope[step.type](id, options);
-      }
-    })();
+    const made = this.addStep(scope, id, task, options);
     if (size) mapOver(made, size, [task]);
     return made;
   }
 
+  private addStep(scope: TaskScope, id: string, task: DescribedTask, options: GraphOptions): Task {
+    const { step } = task;
+    const command = (name: string) => this.step(name, { task_id: task.id });
+    switch (step.type) {
+      case 'operator': {
+        const order = { ...this.poolForLimit(task, step), priority: this.graph.priorityOf(task, step) };
+        const props = { ...options, ...runOptionsOf(step), ...order, command: command('run') };
+        return new OperatorTask(scope, id, props, { skips: step.skips, isMappedOver: this.mappedOver.has(task.id) });
+      }
+      case 'wait':
+        return addWait(scope, id, step, options);
+      case 'trigger':
+        return addOnOtherDag(scope, id, step, options, command);
+      case 'waitFor': {
+        const tasks = awaitedBy(task, step, this.folder.graphOf(step.dag), this.report);
+        return addOnOtherDag(scope, id, { ...step, tasks }, options, command);
+      }
+      default:
+        return scope[step.type](id, options);
+    }
+  }
+
   /** A limit across runs is a pool of the task's own. */
-  private poolForLimit(task: DescribedTask, { limitInDag, pool }: OperatorStep): { pool?: Pool } {
+  private poolForLimit(task: DescribedTask, { pool }: OperatorStep): { pool?: Pool } {
+    const { limitInDag } = task;
     if (limitInDag === undefined || this.graph.dag.maxActiveRuns === 1) return {};
     if (pool !== undefined) {
       this.report.refuse(
@@ -147,37 +150,6 @@ export class TaskTranslation {
     const name = `${this.dag.id}.${task.id}`;
     const props = { orchestrator: this.dag.orchestrator, slots: limitInDag };
     return { pool: new Pool(this.dag, `${name.slice(0, 90)}-${digest(name).slice(0, 6)}`, props) };
-  }
-
-  /** Nothing outside a mapped group can see inside it, so the wait is for the whole group. */
-  private awaitedBy(task: DescribedTask, { dag, tasks, group, onFailure, onSkip, onTimeout }: WaitForStep): string[] {
-    const other = this.folder.graphOf(dag);
-    const named = group === undefined ? tasks : (other?.tasksIn(group).map(({ id }) => id) ?? []);
-    if (group !== undefined && named.length === 0)
-      this.report.refuse(
-        `This folder has no DAG "${dag}" with a task group "${group}". List its tasks in external_task_ids.`,
-        task,
-      );
-    const ids = new Set(
-      named.map((id) => {
-        const awaited = other?.dag.tasks.find((each) => each.id === id);
-        const mapped = awaited && other?.mappedGroupOf(awaited);
-        if (mapped && group === undefined)
-          this.report.differ(`It waits for all of the mapped group "${mapped.id}".`, task);
-        return mapped?.id ?? id;
-      }),
-    );
-    if (
-      ids.size > 1 &&
-      [onFailure, onSkip, onTimeout].some(
-        (outcome) => outcome === 'skip' || (outcome === 'fail' && outcome !== onTimeout),
-      )
-    )
-      this.report.differ(
-        'It ends only once the wait for each task has, and is skipped only if all of those waits are.',
-        task,
-      );
-    return [...ids];
   }
 
   private addMappedGroup(
@@ -215,9 +187,7 @@ export class TaskTranslation {
 
 /** An item is only its index. Airflow's runner finds the item's arguments from that. */
 function mapOver(task: Task, size: Expression, limited: readonly DescribedTask[]): void {
-  const limits = limited.flatMap(({ step }) =>
-    step.type === 'operator' ? [step.limitInRun ?? [], step.limitInDag ?? []].flat() : [],
-  );
+  const limits = limited.flatMap(({ limitInRun = [], limitInDag = [] }) => [limitInRun, limitInDag].flat());
   task._mapping = {
     over: referenceTo({ op: 'call', fn: 'range', args: [size] }),
     itemName: referenceTo({ op: 'index', map: task.id }),

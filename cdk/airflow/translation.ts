@@ -10,6 +10,7 @@ import type { LaunchOptions } from '../dag/python-command';
 import type { ScheduleProps } from '../dag/schedule';
 import { GivenSchema } from '../dag/schemas/given-schema';
 import type { Uses } from '../dag/tasks/task';
+import { checkLink } from '../registration/links';
 import type { DescribedAsset, DescribedCondition, DescribedDag, Description } from './description';
 import { AirflowGraph } from './graph';
 import { Report } from './report';
@@ -51,7 +52,8 @@ export function translate(scope: Construct, { files }: Description, settings: Se
     graphOf: (id) => graphs.get(id),
   };
   const seen = new Map<string, string>();
-  return files.flatMap(({ file, dags, findings }): Translated[] => {
+  const specs = new Map<string, [DagSpec, Report]>();
+  const translated = files.flatMap(({ file, dags, findings }): Translated[] => {
     if (dags.length === 0) return findings.length > 0 ? [{ report: new Report(undefined, { file }, findings) }] : [];
     return dags.map((each) => {
       const report = new Report(each.id, each.place, [...findings, ...each.findings]);
@@ -63,16 +65,23 @@ export function translate(scope: Construct, { files }: Description, settings: Se
         const made = new AirflowDag(scope, each.id, propsOf(each, folder, settings, report));
         new TaskTranslation(made, file, new AirflowGraph(each), folder, report).addAll();
         // This finds now, and for every DAG, what would otherwise stop the synthesis at the first.
-        made._compile((expression) => expression);
+        specs.set(each.id, [made._compile((expression) => expression).spec, report]);
         return made;
       });
       return { report, dag };
     });
   });
+  for (const [spec, report] of specs.values()) {
+    for (const task of spec.tasks.filter((each) => each.type === 'trigger' || each.type === 'waitFor')) {
+      const [target] = specs.get(task.dag) ?? [];
+      if (target) reporting(report, () => checkLink(spec, task, target));
+    }
+  }
+  return translated;
 }
 
 /** Turns what the constructs refuse into a finding. */
-export function reporting<T>(report: Report, work: () => T): T | undefined {
+function reporting<T>(report: Report, work: () => T): T | undefined {
   try {
     return work();
   } catch (error) {

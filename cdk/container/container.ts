@@ -204,6 +204,11 @@ export class Container extends Construct implements IGrantable, IConnectable {
     };
   }
 
+  /** @internal */
+  get _environment(): Readonly<Record<string, string>> {
+    return this.props.environment ?? {};
+  }
+
   private get definitionBase(): TaskDefinitionBase {
     const { props, orchestrator } = this;
     let helper: ReturnType<TaskDefinitionBase['fileHelper']> | undefined;

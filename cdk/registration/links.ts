@@ -22,14 +22,17 @@ export class Links {
   }
 
   private link(dag: DagSpec, task: TriggerSpec | WaitForSpec): void {
-    const check = (target: DagSpec): void =>
-      at(`DAG "${dag.id}", task "${task.id}"`, () =>
-        task.type === 'waitFor' ? checkAwaited(task, target) : checkParams(givenBy(task.arguments, dag), target),
-      );
+    const check = (target: DagSpec): void => checkLink(dag, task, target);
     const target = this.dags.get(task.dag);
     if (target) check(target);
     else this.waiting.set(task.dag, [...(this.waiting.get(task.dag) ?? []), check]);
   }
+}
+
+export function checkLink(dag: DagSpec, task: TriggerSpec | WaitForSpec, target: DagSpec): void {
+  at(`DAG "${dag.id}", task "${task.id}"`, () =>
+    task.type === 'waitFor' ? checkAwaited(task, target) : checkParams(givenBy(task.arguments, dag), target),
+  );
 }
 
 function choices(names: readonly string[]): string {

@@ -48,3 +48,10 @@ def dag_callback(file: str, dag_id: str, **_: Any) -> None:
     from .runner.dag_callback import run_dag_callbacks
 
     run_dag_callbacks(file, dag_id)
+
+
+def values_for_other_dag(file: str, dag_id: str, task_id: str) -> dict[str, Any]:
+    preload()
+    from .runner.other_dags import compute_values
+
+    return compute_values(file, dag_id, task_id)

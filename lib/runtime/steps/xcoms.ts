@@ -45,7 +45,9 @@ export function xcomQuestions(services: Services) {
   }
 
   async function valueAt(run: RunStates, instance: Instance, key: string): Promise<StoredText | undefined> {
-    if (instance.node.spec.type === 'trigger') return triggeredRunId(run, instance, key);
+    // A trigger whose values a step works out first is a group, with the trigger's output.
+    const { spec } = instance.node;
+    if (spec.type === 'trigger' || (spec.type === 'group' && spec.output)) return triggeredRunId(run, instance, key);
     const row = await store.get(keyOf(run, instance, key));
     return row && valueIn<StoredText>(row);
   }

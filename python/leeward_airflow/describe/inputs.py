@@ -9,10 +9,14 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from .findings import Place, place_in
+
 _INSTALLED = tuple(
     os.path.join(path, "")
     for path in [*site.getsitepackages(), site.getusersitepackages(), os.path.dirname(os.__file__)]
 )
+# As it was given, before this program or Airflow changed any of it.
+_ENVIRONMENT = dict(os.environ)
 _PASSING = ("/proc/", "/sys/", "/dev/")
 
 
@@ -24,7 +28,7 @@ def fingerprint(kind: str, name: str) -> str | None:
     """A value that changes when the input does. None stands for one that is not there."""
     try:
         if kind == "variable":
-            return digest(os.fsencode(os.environ[name]))
+            return digest(os.fsencode(_ENVIRONMENT[name]))
         if kind == "folder":
             return digest(repr(sorted(set(os.listdir(name)) - {"__pycache__"})).encode())
         if kind == "path":
@@ -46,6 +50,8 @@ class Inputs:
         self._folder = folder
         self._seen: set[tuple[str, str]] = set()
         self._watching = True
+        #: The environment variables that the user's own code asks for, and where.
+        self.own_variables: dict[str, Place] = {}
         self._modules_before = set(sys.modules)
         self._scratch = os.environ["AIRFLOW_HOME"]
         sys.addaudithook(self._on_event)
@@ -56,13 +62,22 @@ class Inputs:
             return stat(path, *args, **options)
 
         def noting_getitem(environment: Any, name: Any) -> Any:
-            # Airflow's own settings are part of the key of the whole cache.
-            if self._watching and isinstance(name, str) and not name.startswith(("AIRFLOW__", "AIRFLOW_HOME")):
+            if self._watching and isinstance(name, str):
                 self._seen.add(("variable", name))
+                self._note_reader(name)
             return getitem(environment, name)
 
         os.stat = noting_stat
         type(os.environ).__getitem__ = noting_getitem  # type: ignore[method-assign]
+
+    def _note_reader(self, name: str) -> None:
+        # A read by name is either direct, or through os.getenv() or os.environ.get().
+        frame = sys._getframe(2)
+        while frame.f_back and frame.f_code.co_name in ("get", "getenv", "__contains__"):
+            frame = frame.f_back
+        place = place_in(self._folder, frame.f_code.co_filename, frame.f_lineno)
+        if place:
+            self.own_variables.setdefault(name, place)
 
     def _on_event(self, event: str, args: tuple[Any, ...]) -> None:
         if event == "open":

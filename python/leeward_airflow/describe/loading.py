@@ -13,7 +13,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from airflow import settings
 from airflow.dag_processing.importers.python_importer import PythonDagImporter
+from airflow.exceptions import AirflowClusterPolicySkipDag
 from airflow.sdk import DAG
 from airflow.sdk.configuration import conf
 from airflow.sdk.definitions._internal.contextmanager import DagContext
@@ -80,6 +82,11 @@ def _describe_file(folder: Path, file: str) -> dict[str, Any]:
                 frames.append((error.filename or "", error.lineno))
             own = [place for frame in frames if (place := place_in(folder, *frame))]
             findings.at(own[-1] if own else None).refuse(explain_error(error))
+    for name, place in inputs.own_variables.items():
+        findings.at(place).differ(
+            f"It reads the environment variable {name} as it loads. "
+            "The schedule and the graph are fixed at synthesis, with the value that it has there."
+        )
     modules = inputs.new_modules()
     for source in sorted(set(modules.values()) if dags else []):
         place = place_in(folder, source, None)
@@ -119,7 +126,18 @@ def _load(folder: Path, path: Path) -> list[DAG]:
         dag.validate()
         dag.check_cycle()
         dag.resolve_template_files()
-    return sorted(dags, key=lambda dag: dag.dag_id)
+    return sorted(filter(_passes_policies, dags), key=lambda dag: dag.dag_id)
+
+
+def _passes_policies(dag: DAG) -> bool:
+    """Applies any cluster policies that are installed beside Airflow, as each task's runner will."""
+    try:
+        settings.dag_policy(dag)
+        for task in dag.tasks:
+            settings.task_policy(task)
+    except AirflowClusterPolicySkipDag:
+        return False
+    return True
 
 
 def _note_places(folder: Path) -> dict[int, Place | None]:

@@ -40,6 +40,8 @@ def explain_error(error: BaseException) -> str:
         return f"This is Airflow 2 code. {said} {_UPGRADE}"
     if isinstance(error, ModuleNotFoundError):
         return f"It cannot be imported. {said} Install its package beside Airflow, or put the module in the folder."
+    if isinstance(error, KeyError) and re.fullmatch(r"'[A-Z][A-Z0-9_]*'", str(error)):
+        return f"It cannot be imported. {said} If that is an environment variable, set it for synthesis too."
     missing = re.search(r"Variable (\S+) (not found|does not exist)", said)
     if missing:
         return (

@@ -34,7 +34,11 @@ def describe_task(task: Any, findings: Findings) -> dict[str, Any]:
     _check_dates(task, findings)
     expand_input = task._get_specified_expand_input() if task.is_mapped else None
     step = native_step(task, findings) or _operator_step(task, arguments, findings)
+    limits = present(limitInDag=task.max_active_tis_per_dag, limitInRun=task.max_active_tis_per_dagrun)
+    if step["type"] in ("wait", "trigger", "waitFor") and (task.pool != "default_pool" or "limitInDag" in limits):
+        findings.differ("It takes no slot while it waits, so no pool or limit across runs holds it back.")
     return present(
+        **limits,
         id=task.task_id,
         place=vars(findings.place),
         operator=task.operator_name,
@@ -107,8 +111,6 @@ def _operator_step(task: Any, arguments: dict[str, Any], findings: Findings) -> 
         poolSlots=task.pool_slots if pool else None,
         weight=task.priority_weight,
         weightRule=rule,
-        limitInDag=task.max_active_tis_per_dag,
-        limitInRun=task.max_active_tis_per_dagrun,
         sensor=_sensor(task, arguments, findings) if issubclass(operator, BaseSensorOperator) else None,
         skips=_skips(task, operator, findings)
         if issubclass(operator, SkipMixin) and task.downstream_task_ids

@@ -41,5 +41,6 @@ function check(folder: string, { json, ...options }: { python?: string; exclude?
     for (const line of refusals) terminal.say(['red', '  x '], line);
     for (const line of differences) terminal.say(['yellow', '  ~ '], line);
   }
+  for (const note of result.notes) terminal.say('\n', ['yellow', 'note: '], note);
   terminal.say(`\n${count('ready')} ready, ${count('differs')} ready with differences, ${count('refused')} refused.`);
 }

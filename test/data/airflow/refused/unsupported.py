@@ -3,6 +3,7 @@ from datetime import datetime
 from airflow.providers.standard.operators.bash import BashOperator
 from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator
+from airflow.providers.standard.sensors.external_task import ExternalTaskSensor
 from airflow.sdk import DAG, CronTriggerTimetable
 
 
@@ -20,7 +21,10 @@ with DAG("arguments", fail_fast=True):
     BashOperator(task_id="work", bash_command="true", run_as_user="root")
 
 with DAG("computed_trigger"):
-    TriggerDagRunOperator(task_id="start", trigger_dag_id="fine", conf={"day": "{{ macros.ds_add(ds, 1) }}"})
+    TriggerDagRunOperator(task_id="start", trigger_dag_id="{{ params.target }}")
+
+with DAG("wrong_task"):
+    ExternalTaskSensor(task_id="wait", external_dag_id="fine", external_task_id="absent")
 
 with DAG("odd_id"):
     EmptyOperator(task_id="größe")

@@ -42,3 +42,11 @@ with DAG("child"):
     with TaskGroup("load") as load:
         EmptyOperator(task_id="a") >> EmptyOperator(task_id="b")
     load >> BashOperator(task_id="finish", bash_command="true")
+
+with DAG("computed"):
+    TriggerDagRunOperator.partial(task_id="each", trigger_dag_id="child").expand(
+        conf=[{"day": "{{ macros.ds_add(ds, 1) }}"}, {"day": "never"}]
+    )
+    ExternalTaskSensor(
+        task_id="wait", external_dag_id="child", execution_date_fn=lambda date: date - timedelta(days=7), timeout=1
+    )

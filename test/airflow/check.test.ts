@@ -1,0 +1,154 @@
+import { execFileSync, spawnSync } from 'node:child_process';
+import { mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { AirflowDags } from 'leeward';
+import { afterAll, describe, expect, test, vi } from 'vitest';
+import { describeFolder } from '../../cdk/airflow/describer';
+import { LOCAL_CACHE_VARIABLE } from '../../lib/spec/deploy/cache';
+import { build } from '../aws/support/tools';
+import { airflowPython } from '../support/airflow';
+import { workshop } from '../support/dags';
+import { ROOT } from '../support/tools';
+
+const python = await airflowPython();
+const REFUSED = join(__dirname, '../data/airflow/refused');
+const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'leeward-check-')));
+afterAll(() => rmSync(scratch, { recursive: true }));
+
+function write(files: Record<string, string>): void {
+  for (const [name, text] of Object.entries(files)) {
+    mkdirSync(dirname(join(scratch, name)), { recursive: true });
+    writeFileSync(join(scratch, name), text);
+  }
+}
+
+function synthesise(folder: string, options: { exclude?: string[]; python?: string } = {}): AirflowDags {
+  const { stack, orchestrator, container } = workshop();
+  return new AirflowDags(stack, 'Legacy', { orchestrator, container, folder, python, ...options });
+}
+
+describe('a folder with faults', async () => {
+  await build('library', 'cli');
+  const home = join(scratch, 'home');
+  mkdirSync(home);
+  // The cache lets the tests below share one reading of the folder.
+  const env = { ...process.env, HOME: home, AIRFLOW_HOME: home, [LOCAL_CACHE_VARIABLE]: join(scratch, 'cache') };
+  const args = [join(ROOT, 'dist/cli.js'), 'airflow', 'check', REFUSED, '--python', python];
+  const { stdout, status } = spawnSync(process.execPath, args, { env, encoding: 'utf8' });
+
+  test.each([
+    ['broken.py', /broken\.py:3: It cannot be imported.*'not_installed'\. Install its package/],
+    ['airflow_2.py', /airflow_2\.py:3: This is Airflow 2 code.*schedule_interval.*ruff check/],
+    ['variable.py', /variable\.py:3: It needs the variable "shop".*AIRFLOW_VAR_SHOP/],
+    ['database', /history\.py:5: airflow\.utils\.session\.create_session opens Airflow's database/],
+    ['timetable', /unsupported\.py:14: Its schedule is a custom timetable, Workdays/],
+    ['old_template', /unsupported\.py:18, task "work": This is Airflow 2 code: execution_date/],
+    ['arguments', /unsupported\.py:20: fail_fast is not supported.*\n.*:21, task "work": run_as_user/],
+    ['computed_trigger', /unsupported\.py:24, task "start": .*trigger_dag_id must be a fixed value/],
+    ['wrong_task', /unsupported\.py:26: .*has no task "absent"/],
+    ['odd_id', /unsupported\.py:29: .*"größe"/],
+  ])('check refuses %s, with the line and what to do', (name, reason) => {
+    expect(stdout).toMatch(new RegExp(`^${name}: refused\n  x ${reason.source}`, 'm'));
+  });
+
+  test('check names each difference once, exits with 2, and writes nothing to the home or the folder', () => {
+    expect(stdout).toMatch(/^different: ready, with differences\n {2}~ .*task "one" and 1 more: queue has no effect/m);
+    expect(stdout).toContain('\nfine: ready\n');
+    expect(stdout).toContain('1 ready, 1 ready with differences, 10 refused.');
+    expect(status).toBe(2);
+    expect(readdirSync(home)).toEqual([]);
+    expect(readdirSync(REFUSED).filter((name) => !name.endsWith('.py'))).toEqual([]);
+  });
+
+  test('synthesis refuses the same, unless they are excluded', () => {
+    vi.stubEnv(LOCAL_CACHE_VARIABLE, env[LOCAL_CACHE_VARIABLE]);
+    vi.stubEnv('HOME', home);
+    const files = ['broken.py', 'airflow_*', 'variable.py'];
+    const refusals = stdout.match(/(?<=^ {2}x )(unsupported|history)\.py.*/gm) ?? [];
+    expect(refusals).toHaveLength(8);
+    for (const line of refusals) expect(() => synthesise(REFUSED, { exclude: files })).toThrow(line);
+
+    const exclude = [
+      ...files,
+      'database',
+      'timetable',
+      'old_template',
+      'arguments',
+      '*_trigger',
+      'wrong_task',
+      'odd_id',
+    ];
+    expect(synthesise(REFUSED, { exclude }).dags.map(({ id }) => id)).toEqual(['different', 'fine']);
+    expect(() => synthesise(REFUSED, { exclude: [...exclude, 'typo'] })).toThrow(
+      'exclude has "typo", which matches no',
+    );
+  });
+});
+
+test.each([
+  ['2.10.5', 'has Airflow 2.10.5, and Leeward supports Airflow 3.3'],
+  ['3.30.0', 'has Airflow 3.30.0, and Leeward supports Airflow 3.3'],
+])('Airflow %s is refused', (version, message) => {
+  write({ [`${version}/apache_airflow-${version}.dist-info/METADATA`]: `Name: apache-airflow\nVersion: ${version}\n` });
+  vi.stubEnv('PYTHONPATH', join(scratch, version));
+  expect(() => synthesise(REFUSED)).toThrow(message);
+});
+
+test('a missing interpreter or folder is named', () => {
+  expect(() => synthesise(REFUSED, { python: './absent/python' })).toThrow('absent/python could not be started');
+  expect(() => synthesise('absent')).toThrow(`there is no folder ${join(process.cwd(), 'absent')}`);
+});
+
+test('a reload reads only the files whose code, helpers, templates or variables changed', () => {
+  const dag = (id: string, command: string, head = '') => `${head}
+from airflow.sdk import DAG
+from airflow.providers.standard.operators.bash import BashOperator
+with DAG(${id}):
+    BashOperator(task_id="work", bash_command="${command}")
+`;
+  write({
+    'dags/plain.py': dag('"plain"', 'true'),
+    'dags/edited.py': dag('"edited"', 'true'),
+    'dags/helped.py': dag('NAME', 'true', 'from common.names import NAME'),
+    'dags/common/names.py': 'NAME = "before"',
+    'dags/templated.py': dag('"templated"', 'run.sh'),
+    'dags/run.sh': 'echo {{ ds }}',
+    'dags/configured.py': dag('os.getenv("SHOP", "none")', 'true', 'import os'),
+    'dags/ignored.py': 'raise Exception("airflow dag")',
+    'dags/.airflowignore': 'ignored.py',
+  });
+  vi.stubEnv(LOCAL_CACHE_VARIABLE, join(scratch, 'cache'));
+  const load = (environment = {}) => describeFolder({ folder: join(scratch, 'dags'), python, environment });
+  expect(load().read).toHaveLength(6);
+  expect(load().read).toEqual([]);
+
+  write({
+    'dags/edited.py': dag('"renamed"', 'true'),
+    'dags/added.py': dag('"added"', 'true'),
+    'dags/common/names.py': 'NAME = "after_"',
+    'dags/run.sh': 'echo {{ next_ds }}',
+  });
+  const { read, files } = load({ SHOP: 'north' });
+  expect(read).toEqual(['added.py', 'common/names.py', 'configured.py', 'edited.py', 'helped.py', 'templated.py']);
+  const dags = files.flatMap((file) => file.dags);
+  expect(dags.map(({ id }) => id)).toEqual(['added', 'north', 'renamed', 'after_', 'plain', 'templated']);
+  expect(dags.at(-1)?.findings[0]?.message).toContain('next_ds');
+  expect(files[2]?.findings).toMatchObject([
+    { line: 4, message: expect.stringContaining('environment variable SHOP') },
+  ]);
+});
+
+test('every argument of DAG and BaseOperator is accounted for', () => {
+  const code = `
+import attrs, inspect
+from airflow.sdk import DAG, BaseOperator
+from leeward_airflow.describe.arguments import DAG_ARGUMENTS, TASK_ARGUMENTS
+for names, table in (
+    ({field.alias for field in attrs.fields(DAG) if field.init}, DAG_ARGUMENTS),
+    (set(inspect.signature(BaseOperator.__init__).parameters) - {"self", "kwargs"}, TASK_ARGUMENTS),
+):
+    print(sorted(names ^ {*table.translated, *table.left_to_airflow, *table.differences, *table.refusals}))`;
+  const env = { ...process.env, AIRFLOW_HOME: join(scratch, 'airflow'), PYTHONPATH: join(ROOT, 'python') };
+  expect(execFileSync(python, ['-B', '-c', code], { env, encoding: 'utf8' })).toBe('[]\n[]\n');
+});

@@ -1,0 +1,177 @@
+import { join } from 'node:path';
+import { Duration } from 'aws-cdk-lib';
+import { AirflowDags, addPolicy } from 'leeward';
+import { DagTest, type DagTestOptions } from 'leeward/testing';
+import { describe, expect, test } from 'vitest';
+import { compileDags } from '../../lib/testing/compile';
+import { airflowPython } from '../support/airflow';
+import { workshop } from '../support/dags';
+
+const { stack, orchestrator, container, dag: newDag } = workshop();
+const folder = join(__dirname, '../data/airflow/translated');
+const legacy = new AirflowDags(stack, 'Legacy', { orchestrator, container, folder, python: await airflowPython() });
+
+const subject = (id: string, options?: DagTestOptions) => new DagTest(legacy.dag(id), options);
+const specOf = (id: string) => compileDags([legacy.dag(id)]).manifest.dags[0];
+const taskOf = (dag: string, id: string) => specOf(dag)?.tasks.find((task) => task.id === id);
+
+describe('the graph', () => {
+  test("keeps Airflow's ids, with its task groups as sections", async () => {
+    const { states } = await subject('ids').run();
+    expect(Object.keys(states)).toEqual(expect.arrayContaining(['outer.first.part', 'second', 'item[0]', 'item[1]']));
+    expect(taskOf('ids', 'second')).toMatchObject({ sections: ['outer', 'outer.plain'], after: ['between'] });
+    expect(taskOf('ids', 'each')?.after).toEqual(['second']);
+    expect(taskOf('ids', 'outer.first.part')).toMatchObject({
+      python: { arguments: { value: { file: 'graphs.py', dag_id: 'ids', task_id: 'outer.first.part' } } },
+    });
+  });
+
+  test('skips what a branch or a short circuit names, but neither a teardown nor the callbacks', async () => {
+    const run = await subject('choices')
+      .stub('pick', { output: { skip: ['right'] } })
+      .stub('gate', { output: { skip: ['near', 'far', 'last'] } })
+      .stub('left', { output: {} });
+    const started = await run.start();
+    expect((await started.finish()).states).toEqual({
+      ...{ pick: 'success', left: 'success', right: 'skipped', meet: 'success' },
+      ...{ gate: 'success', near: 'skipped', far: 'skipped', tidy: 'success', last: 'skipped' },
+      dag_callback: 'success',
+    });
+    expect((await started.why('right')).message).toMatch(/skipped by \w+ "pick"/);
+
+    run.stub('pick', { output: { skip: ['left'] } });
+    await started.clear(['pick'], { downstream: true });
+    expect((await started.finish()).states).toMatchObject({ left: 'skipped', right: 'success' });
+  });
+
+  test('sizes each sort of map as Airflow does', async () => {
+    const run = await subject('maps')
+      .stub('a', { output: { length: 2 } })
+      .stub('b', { output: { length: 3 } })
+      .stub('product', { output: { value: 1 } })
+      .stub('product[0]', { output: {} })
+      .run();
+    const size = (id: string) => run.launches.filter(({ task }) => task === id).length;
+    expect(['product', 'zipped', 'filled', 'joined', 'keywords', 'again'].map(size)).toEqual([4, 2, 3, 5, 3, 3]);
+    expect(Object.values(compileDags([legacy.dag('maps')]).manifest.pools)).toEqual([1]);
+  });
+
+  test.each([
+    ['absorbed', 'success'],
+    ['destroy', 'success'],
+    ['needed', 'failed'],
+    ['use', 'failed'],
+  ])('lets its last tasks decide the run: a failure of %s gives %s', async (task, state) => {
+    expect((await subject('endings').stub(task, { exitCode: 1 }).run()).state).toBe(state);
+  });
+});
+
+test("options are carried over, with Airflow's defaults", async () => {
+  expect(specOf('options')).toMatchObject({
+    ...{ description: 'Every option.', docs: '# Options', owner: 'data', tags: ['a', 'b'] },
+    ...{ startPaused: true, maxActiveRuns: 2, maxActiveTasksPerRun: 16, runTimeoutMs: 3_600_000 },
+    params: { properties: { shop: { default: 'north' }, size: { default: 5, description: 'Rows.' }, id: {} } },
+  });
+  expect(taskOf('options', 'plain')).toMatchObject({
+    ...{ pool: { pool: 'warehouse', slots: 2 }, priority: 6, timeoutMs: 360_000, docs: 'Loads.' },
+    retry: { retries: 1, delayMs: 300_000, backoff: 1 },
+  });
+  expect(taskOf('options', 'later')).toMatchObject({
+    priority: 5,
+    retry: { delayMs: 20_000, backoff: 2, jitter: 0.5 },
+  });
+  await expect(subject('options').start({ params: { size: 0 } })).rejects.toThrow('size');
+});
+
+describe('schedules', () => {
+  test.each([
+    ['cron', ['2030-01-01T01:30:00.000Z', '2030-01-02T01:30:00.000Z']],
+    ['crons', ['2030-01-01T08:00:00.000Z', '2030-01-02T00:00:00.000Z']],
+    ['six_hours', ['2030-01-01T06:00:00.000Z', '2030-01-01T12:00:00.000Z']],
+  ])('%s runs when it would in Airflow', (id, times) => {
+    expect(subject(id).nextRuns(2)).toEqual(times);
+  });
+
+  const datesOf = async (runs: DagTest) => (await runs.runs()).map(({ id }) => /\d{4}-\d\d-\d\d/.exec(id.runId)?.[0]);
+
+  test('a data interval is dated by its start', async () => {
+    const runs = subject('intervals', { schedules: true });
+    await runs.advance(Duration.days(1));
+    expect(await datesOf(runs)).toEqual(['2030-01-01']);
+  });
+
+  test('nothing that Airflow may have run is run again', async () => {
+    const once = subject('once', { schedules: true });
+    expect(await once.runs()).toEqual([]);
+
+    const runs = subject('catching_up', { schedules: true, now: '2030-01-01T12:00Z' });
+    for (const days of [3, 2]) {
+      await runs.pause();
+      await runs.advance(Duration.days(days));
+      await runs.resume();
+      await runs.advance(Duration.days(1));
+    }
+    // Only the second pause is caught up on.
+    expect(await datesOf(runs)).toEqual(['2030-01-05', '2030-01-06', '2030-01-07', '2030-01-08']);
+  });
+
+  test('assets start DAGs, by name or by URI, in Airflow and in TypeScript', async () => {
+    const follower = newDag('follower', { assets: 'orders' });
+    follower.waitFor('source', { dag: legacy.dag('options'), task: 'plain' });
+    const runs = subject('producer', { schedules: true, others: [legacy.dag('consumer'), follower] });
+    await runs.run();
+    expect([await runs.runs('consumer'), await runs.runs('follower')].map(({ length }) => length)).toEqual([1, 1]);
+  });
+});
+
+describe('waiting starts no container', () => {
+  test('for a time', async () => {
+    const runs = subject('times', { now: '2030-01-01T06:00Z' });
+    const run = await runs.start();
+    await runs.advance(Duration.minutes(179));
+    const expected = { morning: 'deferred', too_late: 'skipped', delta: 'success', date: 'success' };
+    expect((await run.outcome()).states).toEqual(expected);
+    await runs.advance(Duration.minutes(1));
+    expect(await run.outcome()).toMatchObject({ state: 'success', launches: [] });
+  });
+
+  test('for another DAG', async () => {
+    const runs = subject('parent', { others: [legacy.dag('child')] }).stub('finish', { exitCode: 1 });
+    const run = await runs.run({ params: { shop: 'south' } });
+    expect(run.states).toMatchObject({
+      ...{ start: 'success', group: 'success', strict: 'failed' },
+      ...{ soft: 'skipped', patient: 'failed', yesterday: 'skipped' },
+    });
+    expect(run.tasks.patient?.error).toContain('1 hour');
+    expect(runs.launches.map(({ task }) => task)).toEqual(['finish']);
+    expect(taskOf('parent', 'start')).toMatchObject({ type: 'trigger', wait: true });
+  });
+
+  test('except for one step, where only Python can work out what to send', async () => {
+    const runs = subject('computed', { others: [legacy.dag('child')] })
+      .stub('each.values', ({ instance }) => ({ output: { params: { instance } } }))
+      .stub('wait.values', { output: { logicalDate: '2029-12-25T00:00:00Z' } });
+    const run = await runs.run();
+    expect(run.states).toMatchObject({ 'each[0]': 'success', 'each[1]': 'success', wait: 'failed' });
+    expect(run.tasks['wait.wait']?.error).toContain('2029-12-25');
+    expect(await runs.runs('child')).toHaveLength(2);
+  });
+
+  test('between the checks of a sensor that reschedules, unlike a task that has callbacks to run', async () => {
+    const runs = subject('polling').stub('poll', [{ notReady: true }, { output: {} }]);
+    const run = await runs.start();
+    await runs.advance(Duration.minutes(9));
+    expect((await run.outcome()).states).toEqual({ poll: 'up_for_reschedule', noisy: 'success' });
+    expect((await run.finish()).launches.map(({ task }) => task).sort()).toEqual(['noisy', 'poll', 'poll']);
+  });
+});
+
+test('a policy sees each DAG, and each task with its operator as its kind', () => {
+  addPolicy(legacy.dag('child'), {
+    name: 'sizes',
+    dag: () => ({ owner: 'platform' }),
+    task: ({ kind }) => (kind === 'BashOperator' ? { memoryMiB: 4096 } : {}),
+  });
+  expect(specOf('child')?.owner).toBe('platform');
+  expect(taskOf('child', 'finish')).toMatchObject({ size: { memoryMiB: 4096 } });
+});
