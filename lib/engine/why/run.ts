@@ -13,6 +13,7 @@ import { listed, type Sentence, sentence } from '../sentence';
 import { isFinal } from '../states';
 import { attemptBlocker, claimBlocker } from './attempt';
 import type { Blocker } from './blocker';
+import { whereJobIs } from './job';
 
 /** What holds up a run: its admission, or else the task that is nearest to moving it on. */
 export function runBlocker(run: OpenRun, now: number): Blocker {
@@ -62,9 +63,13 @@ function remainingIn({ states }: OpenRun, map: Instance): string {
 export function instanceBlocker(run: OpenRun, instance: Instance, now: number): Blocker {
   const { states, fact } = run;
   const status = states.get(instance);
-  if (isSettled(status)) return { blocker: 'ended', message: endedMessage(run, instance, status) };
-  const attempt = status.tries > 0 ? fact('attempt', latestAttemptId(run, instance)) : undefined;
+  const latest = () => (status.tries > 0 ? fact('attempt', latestAttemptId(run, instance)) : undefined);
+  const job = instance.node.spec.type === 'job' ? whereJobIs(latest()?.job) : undefined;
+  const where = job && ` ${job}`;
+  if (isSettled(status)) return { blocker: 'ended', message: sentence`${endedMessage(run, instance, status)}${where}` };
+  const attempt = latest();
   if (status.inFlight && status.state !== 'queued' && status.state !== 'running' && status.state !== 'deferred') {
+    if (attempt?.phase === 'job') return attemptBlocker(attempt, fact);
     return { blocker: 'stopping', message: 'Its last container has been told to stop, and has not yet.' };
   }
   if (status.inFlight)
@@ -75,7 +80,7 @@ export function instanceBlocker(run: OpenRun, instance: Instance, now: number): 
   if (status.state === 'up_for_retry' || status.state === 'up_for_reschedule') {
     return {
       blocker: 'time',
-      message: sentence`It tries again at ${iso(attempt?.next?.at ?? now)}, or sooner if cleared; last time: ${attempt?.ending?.message}`,
+      message: sentence`It tries again at ${iso(attempt?.next?.at ?? now)}, or sooner if cleared; last time: ${attempt?.ending?.message}${where}`,
     };
   }
   const past = status.waitsForPast && pastBlocker(run, instance);
