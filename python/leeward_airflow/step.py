@@ -24,16 +24,11 @@ def preload() -> None:
     setup.prepare_airflow()
 
 
-@functools.cache
-def preload_file(file: str) -> None:
-    from .runner.setup import import_airflow_modules_of
-
-    import_airflow_modules_of(file)
-
-
 def preload_step(file: str, **_: Any) -> None:
     """The launcher calls this before each fork."""
-    preload_file(file)
+    from .runner.loading import prepare_for_forks
+
+    prepare_for_forks(file)
 
 
 def run(file: str, dag_id: str, task_id: str, **_: Any) -> dict[str, Any]:

@@ -11,6 +11,16 @@ import type { LogWriter } from '../log/log-writer';
 /** Puts a step's question to the runtime, on behalf of its attempt. */
 export type Ask = (question: unknown) => Promise<Json>;
 
+/** Whatever a question would have stored is its `value`, which like an output may hold none of the step's secrets. */
+export function withoutSecrets(ask: Ask, log: LogWriter): Ask {
+  return async (question) => {
+    const { value }: { value?: unknown } = Object(question);
+    const name = typeof value === 'string' ? log.secretIn(value) : undefined;
+    if (name === undefined) return ask(question);
+    return { refused: `The value holds the secret ${name}, and would be stored. Pass the connection's id instead.` };
+  };
+}
+
 /** The program to give an interpreter, in a copy of this package's `python` folder. */
 export function launcherIn(library: string): string {
   return join(library, 'leeward_launcher');

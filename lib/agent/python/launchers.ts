@@ -4,7 +4,7 @@ import { MINUTE } from '../../spec/time';
 import type { LogWriter } from '../log/log-writer';
 import { MARK_VARIABLE } from '../process/processes';
 import { onStop, seeOut } from '../process/stopping';
-import { type Ask, describeStep, findPython, launcherIn } from './call';
+import { type Ask, describeStep, findPython, launcherIn, withoutSecrets } from './call';
 import { ForkServer, ServerLost, type ServerSetup, STEP_VARIABLES } from './fork-server';
 
 /** Each holds its imports in memory, so only the most recently used are kept. */
@@ -67,7 +67,7 @@ export class PythonLaunchers {
         function: request.function,
         variables: variables(true),
       };
-      const fork = await server.fork(description, step.ask, log);
+      const fork = await server.fork(description, withoutSecrets(step.ask, log), log);
       const { exitCode, signal } = await seeOut(fork, stop, { graceMs, signal: request.stopSignal });
       const result = fork.conversation.result(exitCode, log);
       return { cause: 'exited', exitCode, result, ...(signal && { detail: `It was killed by ${signal}.` }) };

@@ -1,6 +1,6 @@
 import { appendFileSync, chmodSync, closeSync, mkdirSync, openSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Conversation, describeStep } from '../../agent/python/call';
+import { Conversation, describeStep, withoutSecrets } from '../../agent/python/call';
 import type { PythonRequest } from '../../engine/launch';
 import type { ContainerEnding } from '../store/containers';
 import type { Job } from './job';
@@ -27,7 +27,7 @@ export async function withMailbox(
   // An image may have a user of its own.
   chmodSync(said, 0o666);
 
-  const conversation = new Conversation(ask, (line) => appendFileSync(told, line));
+  const conversation = new Conversation(withoutSecrets(ask, log), (line) => appendFileSync(told, line));
   const reader = openSync(said, 'r');
   const listen = () => conversation.hear(readFileSync(reader));
   const timer = setInterval(listen, POLL_MS);

@@ -49,11 +49,11 @@ export function assetQuestions({ ports: { store } }: Services) {
     }),
 
     /** Attaches text to the update that the asker's success will make. With none, it drops an earlier try's. */
-    setAssetExtra: question({ asset: text, extra: optional(text) }, async (asker, { asset, extra }) => {
+    setAssetExtra: question({ asset: text, value: optional(text) }, async (asker, { asset, value }) => {
       const key = assetExtraKey(asker.record.id, asker.instance.node.spec.id, checkAsset(asker, asset));
-      if (extra === undefined) return void (await store.delete(key));
-      checkSize(extra, EXTRA_BYTES);
-      await store.overwrite(rowItem(key, extra));
+      if (value === undefined) return void (await store.delete(key));
+      checkSize(value, EXTRA_BYTES);
+      await store.overwrite(rowItem(key, value));
     }),
   };
 }

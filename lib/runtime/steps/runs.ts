@@ -14,7 +14,7 @@ import { runOrder, runsOf } from '../store/keys';
 import { fillPage } from '../store/paging';
 import { readRecord, recordIn } from '../store/stored';
 import { describeUpdates } from './assets';
-import { ids, integer, optional, question, type RunStates, text } from './question';
+import { type Asker, ids, integer, optional, question, type RunStates, text } from './question';
 import { instanceAt, instancesOf, mapIndexOf, RUN, reachRun } from './reach';
 
 function summaryOf(run: RunRecord) {
@@ -24,7 +24,8 @@ function summaryOf(run: RunRecord) {
 }
 
 /** As in Airflow, a task whose map has no items has one instance, which has the state of that map. */
-function instancesIn({ states }: RunStates, tasks: readonly string[] | undefined) {
+function instancesIn(asker: Asker, run: RunStates, tasks: readonly string[] | undefined) {
+  const { states } = run;
   const nodes = tasks?.flatMap((task) => states.graph.byId.get(task) ?? []) ?? [...states.graph.byId.values()];
   return nodes
     .filter(({ spec }) => kindOf(spec).mode !== 'group')
@@ -32,7 +33,14 @@ function instancesIn({ states }: RunStates, tasks: readonly string[] | undefined
       const items = instancesOf(states, node);
       return (items.length > 0 ? items : [{ node: outermostMap(node), indices: [] }]).map((instance) => {
         const status = states.get(instance);
-        return { task: node.spec.id, mapIndex: mapIndexOf(instance), state: shownState(status), tries: status.tries };
+        // Its run may not have heard yet that the asker has started.
+        const isAsker = run === asker && instanceId(instance) === asker.attempt.instance;
+        return {
+          task: node.spec.id,
+          mapIndex: mapIndexOf(instance),
+          state: isAsker ? 'running' : shownState(status),
+          tries: status.tries,
+        };
       });
     });
 }
@@ -96,12 +104,12 @@ export function runQuestions(services: Services) {
 
     /** By default, of every task. */
     instances: question({ ...RUN, tasks: optional(ids) }, async (asker, asked) =>
-      instancesIn(await reachRun(services, asker, asked), asked.tasks),
+      instancesIn(asker, await reachRun(services, asker, asked), asked.tasks),
     ),
 
     instanceCount: question(
       { ...RUN, tasks: optional(ids) },
-      async (asker, asked) => instancesIn(await reachRun(services, asker, asked), asked.tasks).length,
+      async (asker, asked) => instancesIn(asker, await reachRun(services, asker, asked), asked.tasks).length,
     ),
 
     /** Of its latest try. */

@@ -77,4 +77,4 @@ class Assets:
         extras = {event["dest_asset_key"]["name"]: event["extra"] for event in message.outlet_events or ()}
         for outlet in message.task_outlets or ():
             name = self.find(outlet.name or outlet.uri).name
-            ask("setAssetExtra", asset=name, extra=json.dumps(extras[name]) if extras.get(name) else None)
+            ask("setAssetExtra", asset=name, value=json.dumps(extras[name]) if extras.get(name) else None)

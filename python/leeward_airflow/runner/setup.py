@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import gc
 import importlib
-from contextlib import suppress
 
 from airflow.sdk._shared.observability.metrics import stats
 from airflow.sdk.configuration import conf, ensure_secrets_loaded
+from airflow.sdk.execution_time import task_runner
 from airflow.sdk.execution_time.secrets import DEFAULT_SECRETS_SEARCH_PATH_WORKERS
 from airflow.sdk.execution_time.supervisor import block_orm_access
 from airflow.sdk.listener import get_listener_manager
 from airflow.sdk.observability.metrics import stats_utils
 from airflow.sdk.plugins_manager import integrate_macros_plugins
-from airflow.utils.file import iter_airflow_imports
 
 from . import logs
 
@@ -21,6 +19,11 @@ from . import logs
 COMMON_MODULES = (
     "leeward_airflow.runner.task",
     "airflow.providers.standard.decorators.python",
+    "airflow.sdk.definitions.asset.metadata",
+    "airflow.sdk.definitions.decorators",
+    "airflow.version",
+    "encodings.idna",
+    "jinja2.ext",
 )
 
 
@@ -29,17 +32,11 @@ def prepare_airflow() -> None:
     for name in COMMON_MODULES:
         importlib.import_module(name)
     block_orm_access()
+    # Only Airflow's own pages show these, and making them is a fifth of a short task's cost.
+    task_runner._serialize_rendered_fields = lambda _task: {}
     stats.initialize(
         factory=stats_utils.get_stats_factory(), export_legacy_names=conf.getboolean("metrics", "legacy_names_on")
     )
     get_listener_manager()
     integrate_macros_plugins()
     ensure_secrets_loaded(default_backends=DEFAULT_SECRETS_SEARCH_PATH_WORKERS)
-
-
-def import_airflow_modules_of(file: str) -> None:
-    """The file itself is read by each task, since its top level may use the time, a variable or a connection."""
-    for name in iter_airflow_imports(file):
-        with suppress(Exception):
-            importlib.import_module(name)
-    gc.freeze()

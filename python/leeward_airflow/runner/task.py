@@ -108,7 +108,9 @@ class Try:
         if state == State.AWAITING_INPUT:
             raise Refused(PEOPLE)
         if state != State.SUCCESS:
-            self.fail(state, getattr(message, "retry_delay_seconds", None), error or AirflowException("The task failed."))
+            self.fail(
+                state, getattr(message, "retry_delay_seconds", None), error or AirflowException("The task failed.")
+            )
         if isinstance(message, comms.SucceedTask):
             self.supervisor.assets.keep_extras(message)
         xcoms = self.supervisor.xcoms
@@ -127,16 +129,19 @@ class Try:
         if not left:
             return self.supervisor.skipped
         following = sorted(ti.task.downstream_task_ids)
-        return [task for task in following if task in left.get("skipped", ()) or task not in left.get("followed", [task])]
+        return [
+            task for task in following if task in left.get("skipped", ()) or task not in left.get("followed", [task])
+        ]
 
     def fail(self, state: State, retry_delay: float | None, error: BaseException) -> NoReturn:
         said = text = f"It called sys.exit({error.code!r})." if isinstance(error, SystemExit) else str(error)
         if isinstance(error, AirflowNotFoundException) and self.supervisor.missing_connections:
-            text += f". Add \"{self.supervisor.missing_connections[-1]}\" to its container's connections."
+            text += f'. Add "{self.supervisor.missing_connections[-1]}" to its container\'s connections.'
         text = masked(text)
         if text != said or not isinstance(error, Exception):
             # The cause is stored, so it is raised again under its own name with text that is safe to keep.
-            error = type(type(error).__name__, (Exception,), {})(text).with_traceback(error.__traceback__)
+            kind = type(type(error).__name__, (Exception,), {"__module__": type(error).__module__})
+            error = kind(text).with_traceback(error.__traceback__)
         is_final = state == State.FAILED and type(error).__name__ != AirflowTaskTerminated.__name__
         if is_final and self.attempt["retriesLeft"] > 0:
             log.error("The task failed", exc_info=error)

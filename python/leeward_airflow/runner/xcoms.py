@@ -81,7 +81,9 @@ class XComs:
     def get(self, message: comms.GetXCom) -> comms.XComResult:
         index = -1 if message.map_index is None else message.map_index
         for run_id in self._runs(message):
-            text = ask("xcom", dagId=message.dag_id, runId=run_id, task=message.task_id, key=message.key, mapIndex=index)
+            text = ask(
+                "xcom", dagId=message.dag_id, runId=run_id, task=message.task_id, key=message.key, mapIndex=index
+            )
             if text is not None:
                 return comms.XComResult.model_construct(key=message.key, value=json.loads(text))
         return comms.XComResult(key=message.key, value=None)
