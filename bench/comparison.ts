@@ -70,6 +70,10 @@ export function comparison(results: ReadonlyMap<Name, Contender>, plan: Plan): S
 function describe(work: Work, values: readonly number[] | undefined): string {
   if (!values) return '';
   if (work === 'idleMiB') return `${count(median(values))} MiB`;
+  return describeSeconds(values);
+}
+
+export function describeSeconds(values: readonly number[]): string {
   const digits = (seconds: number) => seconds.toFixed(seconds < 10 ? 2 : 1);
   const range = values.length > 1 ? ` (${digits(Math.min(...values))} to ${digits(Math.max(...values))})` : '';
   return `${digits(median(values))} s${range}`;

@@ -12,22 +12,38 @@ import { checkSucceeded, countDags, timeRuns } from './runs';
 
 const CLI = join(ROOT, 'dist/cli.js');
 
+/** Starts `leeward dev`, and waits until it serves. */
+export async function dev(
+  app: string,
+  options: { cwd: string; env: NodeJS.ProcessEnv },
+): Promise<{ server: Program; api: Client }> {
+  const args = [
+    CLI,
+    'dev',
+    '--app',
+    app,
+    '--port',
+    '0',
+    '--schedules',
+    '--runner',
+    'process',
+    '--parallelism',
+    String(PARALLELISM),
+  ];
+  const server = new Program(process.execPath, args, options);
+  const [, origin = '', token] = await until('leeward dev to start', 10, async () => {
+    server.checkAlive();
+    return /(http:\/\/127\.0\.0\.1:\d+)\S*token=([\w-]+)\s/.exec(server.output) ?? undefined;
+  });
+  return { server, api: createClient({ origin, token }) };
+}
+
 /** The built `leeward` command, driven from outside as a user would. */
 export async function leewardOnSqlite(plan: Plan): Promise<Contender> {
   const cwd = newProject();
   const withNewState = () => ({ cwd, env: { ...process.env, ...sizesOf(plan), LEEWARD_HOME: scratch('state') } });
 
-  async function dev(app: string, options = withNewState()): Promise<{ server: Program; api: Client }> {
-    const args = [CLI, 'dev', '--app', app, '--port', '0', '--schedules', '--parallelism', String(PARALLELISM)];
-    const server = new Program(process.execPath, args, options);
-    const [, origin = '', token] = await until('leeward dev to start', 10, async () => {
-      server.checkAlive();
-      return /(http:\/\/127\.0\.0\.1:\d+)\S*token=([\w-]+)\s/.exec(server.output) ?? undefined;
-    });
-    return { server, api: createClient({ origin, token }) };
-  }
-
-  const { server, api } = await dev('leeward-runs.ts');
+  const { server, api } = await dev('leeward-runs.ts', withNewState());
   await setTimeout(plan.restMs);
   const idleMiB = [server.pssMiB()];
   const runs = await timeRuns(api, plan);

@@ -10,6 +10,10 @@ import { repeat, secondsFor, until } from '../support/timing';
 import { type Postgres, startPostgres } from './postgres';
 import { bareEnvironment, install, versionOf } from './python';
 
+const RUNS = 'airflow_runs.py';
+
+type Settings = 'defaults' | 'tuned';
+
 /** What shortens the wait between one task's end and the next one's start. */
 const TUNING = {
   AIRFLOW__SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME: '0.05',
@@ -18,7 +22,7 @@ const TUNING = {
 
 /** Airflow with its defaults, on every row. */
 export async function airflowDefaults(plan: Plan): Promise<Contender> {
-  const airflow = await Airflow.open(plan, {}, await startPostgres());
+  const airflow = await Airflow.open(plan, RUNS, 'defaults');
   const services = await airflow.serve();
   await setTimeout(plan.restMs);
   const idleMiB = [services.reduce((sum, service) => sum + service.pssMiB(), 0)];
@@ -32,19 +36,24 @@ export async function airflowDefaults(plan: Plan): Promise<Contender> {
   return { version: await airflow.version(), timings: { ...runs, idleMiB, command, listing, listingFiles } };
 }
 
-/** Airflow tuned for latency, on the rows where that matters. Like Leeward's local store, it does not wait for the disk. */
-export async function airflowTuned(plan: Plan): Promise<Contender> {
-  const airflow = await Airflow.open(plan, TUNING, await startPostgres({ synchronous_commit: 'off' }));
+/** Airflow tuned for latency, on the rows where that matters. */
+export const airflowTuned = (plan: Plan): Promise<Contender> => airflowRuns(plan, RUNS, 'tuned');
+
+/** Times the chain and the fan-out of one of the files in work/. */
+export async function airflowRuns(plan: Plan, file: string, settings: Settings) {
+  const airflow = await Airflow.open(plan, file, settings);
   const timings = await airflow.timeRuns(await airflow.serve());
   return { version: await airflow.version(), timings };
 }
 
 class Airflow {
-  static async open(plan: Plan, tuning: Record<string, string>, postgres: Postgres): Promise<Airflow> {
+  static async open(plan: Plan, file: string, settings: Settings): Promise<Airflow> {
+    // Like Leeward's local store, the tuned one does not wait for the disk.
+    const postgres = await startPostgres(settings === 'tuned' ? { synchronous_commit: 'off' } : {});
     const [bin, home, port] = [await install('airflow'), scratch('airflow'), await freePort()];
     const origin = `http://127.0.0.1:${port}`;
     mkdirSync(join(home, 'dags'));
-    copyFileSync(join(WORK, 'airflow_runs.py'), join(home, 'dags/runs.py'));
+    copyFileSync(join(WORK, file), join(home, 'dags/runs.py'));
     const airflow = new Airflow(plan, postgres, bin, home, origin, {
       ...bareEnvironment(bin, home),
       ...sizesOf(plan),
@@ -67,7 +76,7 @@ class Airflow {
       AIRFLOW__API_AUTH__JWT_SECRET: randomBytes(64).toString('hex'),
       AIRFLOW__USAGE_DATA_COLLECTION__ENABLED: 'False',
       SCARF_ANALYTICS: 'false',
-      ...tuning,
+      ...(settings === 'tuned' && TUNING),
     });
     await airflow.command('db', 'migrate');
     return airflow;

@@ -2,9 +2,9 @@ import { App, Stack } from 'aws-cdk-lib';
 import { ContainerImage } from 'aws-cdk-lib/aws-ecs';
 import { Container, Dag, type DagProps, Orchestrator, type Task } from 'leeward';
 
-const stack = new Stack(new App(), 'Data');
-const orchestrator = new Orchestrator(stack, 'Leeward');
-const container = new Container(stack, 'Tools', {
+export const stack = new Stack(new App(), 'Data');
+export const orchestrator = new Orchestrator(stack, 'Leeward');
+export const container = new Container(stack, 'Tools', {
   orchestrator,
   image: ContainerImage.fromRegistry('alpine'),
   local: { runner: 'process' },
