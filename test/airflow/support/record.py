@@ -1,7 +1,7 @@
-"""Usage: record.py FOLDER LOGICAL_DATE OUTPUT DAG_ID...
+"""Usage: record.py LOGICAL_DATE OUTPUT DAG_ID...
 
-Runs each DAG once under the real Airflow, with `dag.test()`, and writes what happened as JSON. $AIRFLOW_HOME must be
-an empty folder. Tasks may save JSON files under $RESULTS.
+Runs each DAG of the folder once under the real Airflow, with `dag.test()`, and writes what happened as JSON.
+$AIRFLOW_HOME must be an empty folder. Tasks may save JSON files under $RESULTS.
 """
 
 import json
@@ -11,15 +11,15 @@ from datetime import datetime
 from pathlib import Path
 from unittest import mock
 
-folder, logical_date, output, *dag_ids = sys.argv[1:]
-os.environ.update(AIRFLOW__CORE__DAGS_FOLDER=folder, AIRFLOW__CORE__LOAD_EXAMPLES="False")
-
 import airflow
 from airflow.dag_processing import dagbag
 from airflow.dag_processing.bundles.manager import DagBundlesManager
 from airflow.models.asset import AssetEvent
 from airflow.utils.db import initdb
 from airflow.utils.session import create_session
+
+logical_date, output, *dag_ids = sys.argv[1:]
+folder = os.environ["AIRFLOW__CORE__DAGS_FOLDER"]
 
 
 def record(dag):

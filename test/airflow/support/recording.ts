@@ -32,10 +32,8 @@ export function readRecording(name: string): Recording {
   return JSON.parse(readFileSync(join(DATA, name), 'utf8'));
 }
 
-/** One line for each DAG, so that a change shows in a diff. */
-export function writeRecording(name: string, { cases, ...rest }: Recording): void {
-  const lines = cases.map((each) => JSON.stringify(each)).join(',\n');
-  writeFileSync(join(DATA, name), `${JSON.stringify(rest).slice(0, -1)},"cases":[\n${lines}\n]}\n`);
+export function writeRecording(name: string, recording: Recording): void {
+  writeFileSync(join(DATA, name), `${JSON.stringify(recording, null, 2)}\n`);
 }
 
 /** Runs these DAGs, or all in the folder, under the real Airflow. It gets nothing of the user's own settings. */
@@ -55,11 +53,13 @@ export async function recordWithAirflow(
     PATH: `${dirname(python)}:/usr/bin:/bin`,
     HOME: home,
     AIRFLOW_HOME: home,
+    AIRFLOW__CORE__DAGS_FOLDER: folder,
+    AIRFLOW__CORE__LOAD_EXAMPLES: 'False',
     RESULTS: results,
     DO_NOT_TRACK: '1',
   };
   try {
-    const args = [join(__dirname, 'record.py'), folder, logicalDate, output, ...dagIds];
+    const args = [join(__dirname, 'record.py'), logicalDate, output, ...dagIds];
     await promisify(execFile)(python, args, { env, cwd: home, maxBuffer: 2 ** 30 });
     // A number that JavaScript would round has no place in a result, so tasks save it as text.
     const { recordedWith, cases } = JSON.parse(readFileSync(output, 'utf8'));

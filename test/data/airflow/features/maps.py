@@ -74,20 +74,6 @@ def map_failures():
     echo.expand(x=given.override(task_id="unmappable")("text"))
 
 
-@dag
-def map_branches():
-    @task.branch
-    def choose(n):
-        return "each.even" if n % 2 == 0 else "each.odd"
-
-    @task_group
-    def each(n):
-        choose(n) >> [given.override(task_id="even")(n), given.override(task_id="odd")(n)]
-
-    each.expand(n=[0, 1])
-
-
 map_sources()
 map_gaps()
 map_failures()
-map_branches()

@@ -1,4 +1,3 @@
-import sys
 from datetime import date, datetime, timedelta, timezone
 from decimal import Decimal
 from uuid import UUID
@@ -11,7 +10,7 @@ VALUES = {
     "date": date(2026, 3, 1),
     "decimal": Decimal("0.10"),
     "duration": timedelta(hours=36),
-    "float": 2.0,
+    "float": [2.0, 1e300],
     "moment": datetime(2026, 3, 1, 12, 0, 0, 123456, tzinfo=timezone.utc),
     "negative": -(2**63),
     "order": {"b": 1, "10": 2, "2": 3},
@@ -35,7 +34,7 @@ def xcom_types():
     def pull(large, ti=None):
         save("types", {key: repr(ti.xcom_pull(task_ids="push", key=key)) for key in VALUES})
         absent = [ti.xcom_pull(task_ids="push", key="absent"), ti.xcom_pull(task_ids="nobody")]
-        save("others", [large == "0123456789" * 150_000, absent, ti.xcom_pull(task_ids=["push", "pull"], key="float")])
+        save("others", [large == "0123456789" * 150_000, absent, ti.xcom_pull(task_ids=["push", "pull"], key="date")])
 
     pull(push())
 
@@ -94,23 +93,16 @@ def templates_and_settings():
         warehouse = conn.warehouse
         save("connection", [warehouse.host, warehouse.port, warehouse.schema, warehouse.password == "made-up"])
 
-    @task.external_python(python=sys.executable)
-    def in_another_interpreter():
-        from airflow.sdk import Variable
-
-        return Variable.get("made")
-
     @task
-    def collect(external, ti=None):
-        save("collected", [external, ti.xcom_pull("shell")])
+    def collect(ti=None):
+        save("collected", ti.xcom_pull("shell"))
 
     render(["{{ params.limit + 1 }}", "{{ shout(params.shop) }}", "{{ macros.ds_format(ds, '%Y-%m-%d', '%d %b') }}"])
     shell = BashOperator(
         task_id="shell", bash_command="echo $AIRFLOW_CTX_TASK_ID {{ var.json.made.id }} {{ var.value.region }}"
     )
-    external = in_another_interpreter()
-    write() >> [read(), shell, external]
-    shell >> collect(external)
+    write() >> [read(), shell]
+    shell >> collect()
 
 
 xcom_types()

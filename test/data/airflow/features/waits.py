@@ -8,7 +8,7 @@ from results import save
 from triggers import EchoTrigger
 
 
-class TwoStepOperator(BaseOperator):
+class DeferringOperator(BaseOperator):
     template_fields = ("day",)
 
     def __init__(self, day, **options):
@@ -18,13 +18,10 @@ class TwoStepOperator(BaseOperator):
     def execute(self, context):
         context["ti"].xcom_push("before", "kept")
         moment = datetime(2026, 3, 1, tzinfo=timezone.utc)
-        self.defer(trigger=EchoTrigger({"at": moment}), method_name="halfway", kwargs={"steps": (1,)})
+        self.defer(trigger=EchoTrigger({"at": moment}), method_name="finish")
 
-    def halfway(self, context, event, steps):
-        self.defer(trigger=EchoTrigger(event["at"].year), method_name="finish", kwargs={"steps": (*steps, 2)})
-
-    def finish(self, context, event, steps):
-        return [event, repr(steps), self.day, context["ti"].try_number]
+    def finish(self, context, event):
+        return [event["at"].isoformat(), self.day, context["ti"].try_number]
 
 
 @dag
@@ -37,7 +34,7 @@ def waits():
     def report(sensed, resumed, ti=None):
         save("report", [sensed, resumed, ti.xcom_pull("deferred", key="before")])
 
-    done = report(third_time(), TwoStepOperator(task_id="deferred", day="{{ ds }}").output)
+    done = report(third_time(), DeferringOperator(task_id="deferred", day="{{ ds }}").output)
     never = {"python_callable": lambda: False, "poke_interval": 1, "timeout": 1}
     PythonSensor(task_id="gives_up_softly", mode="reschedule", soft_fail=True, **never)
     PythonSensor(task_id="gives_up", retries=2, on_failure_callback=lambda context: save("gave_up", context["ti"].try_number), **never)

@@ -1,0 +1,115 @@
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
+import type { RunId } from '../../../lib/engine/launch';
+import { findApp } from '../../../lib/local/app/app';
+import { synthesise } from '../../../lib/local/app/synthesis';
+import { LocalInstallation } from '../../../lib/local/installation';
+import type { Trigger } from '../../../lib/runtime/commands/triggers';
+import type { TaskNode } from '../../../lib/runtime/views/dags';
+import type { RunResult } from '../../../lib/runtime/views/runs';
+import type { Json } from '../../../lib/spec/values/json';
+import { airflowPython } from '../../support/airflow';
+import { build } from '../../support/build';
+import { OFFLINE } from '../../support/offline';
+import type { Outcome } from './recording';
+
+export const TESTER = { name: 'tester', groups: [] };
+
+/** Airflow lists a map by its items, or once if it has none. It has no state for a group, nor a task for a DAG's callback. */
+export function statesOf({ tasks }: RunResult, nodes: readonly TaskNode[]): Record<string, string> {
+  const states: Record<string, string> = {};
+  const ids = Object.keys(tasks);
+  const outermost = (node?: TaskNode): string | undefined =>
+    node?.group === undefined ? node?.id : outermost(nodes.find(({ id }) => id === node.group));
+  for (const node of nodes.filter(({ id, type }) => type !== 'group' && id !== 'dag_callback')) {
+    const items = ids.filter((id) => id.startsWith(`${node.id}[`));
+    for (const id of items) states[id] = tasks[id]?.state ?? '';
+    if (items.length === 0) states[node.id] = tasks[outermost(node) ?? '']?.state ?? '';
+  }
+  return states;
+}
+
+export interface LocalOptions {
+  readonly environment?: Readonly<Record<string, string>>;
+  readonly exclude?: readonly string[];
+  /** The ids of those that the test sets through the runtime. */
+  readonly connections?: readonly string[];
+}
+
+/** Local Leeward, as `leeward dev` runs it, on a folder of Airflow DAGs. */
+export class LocalAirflow {
+  static async open(folder: string, { environment, ...options }: LocalOptions = {}): Promise<LocalAirflow> {
+    build('library', 'cli');
+    const home = mkdtempSync(join(tmpdir(), 'leeward-airflow-'));
+    const results = join(home, 'results');
+    mkdirSync(results);
+    const variables = { ...OFFLINE, DO_NOT_TRACK: '1', AIRFLOW_HOME: home, RESULTS: results, ...environment };
+    const settings = { folder, ...options, python: await airflowPython(), environment: variables };
+    const app = { ...findApp({ app: join(__dirname, 'app.ts') }), home, stateFolder: join(home, 'state') };
+    const { manifests } = await synthesise(app, undefined, { AIRFLOW_TEST_APP: JSON.stringify(settings) });
+    const installation = new LocalInstallation({
+      runner: 'process',
+      parallelism: 8,
+      stopGraceMs: 60_000,
+      stateFolder: app.stateFolder,
+      command: 'dev',
+      // The DAGs start paused.
+      schedules: true,
+      log: (level, message, fields) => level === 'error' && console.error(message, fields),
+    });
+    await installation.load(manifests);
+    installation.serve();
+    return new LocalAirflow(installation, home, results);
+  }
+
+  private constructor(
+    private readonly installation: LocalInstallation,
+    readonly home: string,
+    private readonly results: string,
+  ) {}
+
+  get runtime() {
+    return this.installation.runtime;
+  }
+
+  async start(dagId: string, trigger: Trigger = {}): Promise<RunId> {
+    const { runId } = await this.runtime.trigger(dagId, { ...trigger, immediately: true }, TESTER);
+    return { dagId, runId };
+  }
+
+  async ended(id: RunId): Promise<RunResult> {
+    while (!(await this.runtime.run(id)).endedAt) await setTimeout(50);
+    return this.runtime.result(id);
+  }
+
+  async run(dagId: string, trigger?: Trigger): Promise<RunResult> {
+    return this.ended(await this.start(dagId, trigger));
+  }
+
+  /** What tasks have saved under $RESULTS since this was last asked. */
+  takeResults(): Record<string, Json> {
+    const names = readdirSync(this.results);
+    const saved = names.map((name) => [name, JSON.parse(readFileSync(join(this.results, name), 'utf8'))]);
+    for (const name of names) rmSync(join(this.results, name));
+    return Object.fromEntries(saved);
+  }
+
+  async log({ dagId, runId }: RunId, instance: string, tryNumber = 1): Promise<string[]> {
+    const { lines } = await this.runtime.log({ dagId, runId, instance, tryNumber }, { fromStart: true, limit: 1000 });
+    return lines.map(({ text }) => text);
+  }
+
+  /** One manual run, in the terms of a recording. */
+  async outcomeOf(dagId: string, logicalDate: string): Promise<Outcome> {
+    const result = await this.run(dagId, { logicalDate });
+    const { tasks } = await this.runtime.run(result);
+    return { run: result.state, tasks: statesOf(result, tasks), results: this.takeResults() };
+  }
+
+  async close(): Promise<void> {
+    await this.installation.close();
+    rmSync(this.home, { recursive: true, force: true, maxRetries: 5 });
+  }
+}
