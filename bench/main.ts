@@ -9,6 +9,7 @@ import { build } from '../test/aws/support/tools';
 import { comparison, type Name } from './comparison';
 import { idleMonth } from './cost/idle';
 import { taskCost } from './cost/tasks';
+import { airflowFolder } from './leeward/airflow-folder';
 import { bundleLoad } from './leeward/bundle';
 import { growth } from './leeward/growth';
 import { leewardOnDynamo } from './leeward/on-dynamo';
@@ -28,6 +29,7 @@ const PARTS: Record<string, (plan: Plan) => Promise<Contender | Section>> = {
   prefect,
   sqlite: leewardOnSqlite,
   dynamo: leewardOnDynamo,
+  folder: airflowFolder,
   bundle: bundleLoad,
   growth,
   cost: taskCost,
@@ -45,7 +47,7 @@ async function main(): Promise<void> {
   const plan = values.small ? SMALL : FULL;
 
   const wants = (...names: string[]) => parts.some(([name]) => names.includes(name));
-  if (wants('sqlite', 'dynamo', 'bundle', 'growth', 'cost', 'idle'))
+  if (wants('sqlite', 'dynamo', 'folder', 'bundle', 'growth', 'cost', 'idle'))
     await build('library', 'cli', 'console', 'lambdas');
   if (wants('airflow', 'airflow-tuned')) await install('airflow');
   if (wants('prefect')) await install('prefect');

@@ -10,6 +10,7 @@ export interface Plan {
   readonly growthTasks: readonly [number, number];
   readonly growthDags: readonly [number, number];
   readonly idleDags: number;
+  readonly airflowFiles: number;
 }
 
 export const PARALLELISM = 16;
@@ -23,6 +24,7 @@ export const FULL: Plan = {
   growthTasks: [1_000, 10_000],
   growthDags: [500, 5_000],
   idleDags: 5_000,
+  airflowFiles: 500,
 };
 
 /** For working on the benchmark itself. Its figures are not held against the targets. */
@@ -35,6 +37,7 @@ export const SMALL: Plan = {
   growthTasks: [50, 500],
   growthDags: [20, 200],
   idleDags: 100,
+  airflowFiles: 10,
 };
 
 /** The files under work/ read their sizes from these. */

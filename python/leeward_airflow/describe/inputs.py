@@ -80,7 +80,7 @@ class Inputs:
             self.own_variables.setdefault(name, place)
 
     def _on_event(self, event: str, args: tuple[Any, ...]) -> None:
-        if event == "open":
+        if event == "open" and not args[2] & os.O_WRONLY:
             self._note("file", args[0])
         elif event in ("os.listdir", "os.scandir") and "importlib" not in sys._getframe(1).f_code.co_filename:
             self._note("folder", args[0])
