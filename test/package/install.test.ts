@@ -140,6 +140,8 @@ test('a git URL and a tarball install the same files, so what holds for one hold
   expect(filesIn(commonJs)).toEqual(filesIn(esm));
   expect(filesIn(esm)).toContain('lambdas/api/console/index.html');
   expect(filesIn(esm)).not.toContain('.build');
+  for (const project of [commonJs, esm])
+    expect(readdirSync(join(project, 'node_modules/leeward/python/leeward_launcher'))).toContain('__main__.py');
 });
 
 test('leeward init makes a project that installs, passes its test, runs and synthesises', async () => {

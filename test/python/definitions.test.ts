@@ -1,12 +1,13 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { App, Duration, Stack } from 'aws-cdk-lib';
-import { Container, Dag, Orchestrator, python, pythonImage } from 'leeward';
+import { Container, Dag, Orchestrator, python, pythonImage, variable } from 'leeward';
 import { DagTest } from 'leeward/testing';
 import { beforeAll, expect, test } from 'vitest';
 import * as z from 'zod';
 import { build, scratch } from '../local/support';
 import { newDag } from '../support/dags';
+import { engineTest } from '../support/engine-test';
 
 beforeAll(() => build('agent'));
 
@@ -27,6 +28,19 @@ test('DagTest shows the arguments, and stubs a result, an exception, a wait or a
       .join(),
   ).toBe('count,count,count,landed,landed,report');
   expect(tested.launches.at(-1)).toMatchObject({ python: 'sales:report', input: { text, day: '2029-05-06' } });
+});
+
+test('an attempt shows its call, and its exception reaches the event', async () => {
+  const dag = newDag();
+  dag.task('score', { command: python('sales:score', { shop: variable('shop') }) });
+  const tested = engineTest(dag, { variables: { shop: 'north' } });
+  const { id } = await tested.stub('score', { throws: 'No.' }).start();
+  await tested.advance(Duration.minutes(1));
+  const [attempt] = (await tested.runtime.attempts(id, 'score', { limit: 1 })).items;
+  expect(attempt?.container?.python).toEqual({ function: 'sales:score', arguments: { shop: 'north' } });
+  expect(tested.events.map(({ detail }) => detail)).toContainEqual(
+    expect.objectContaining({ instance: 'score', message: 'It threw Error: No.' }),
+  );
 });
 
 test.each([
