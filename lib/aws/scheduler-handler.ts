@@ -17,7 +17,7 @@ const LAST_BATCH_MARGIN_MS = 15_000;
 export type SchedulerEvent = { readonly sweep: true } | { readonly Records: readonly QueueRecord[] };
 
 export function schedulerHandler(
-  scheduler: Pick<Runtime, 'tick' | 'wake' | 'report' | 'startOnEvent' | 'alert' | 'settle'>,
+  scheduler: Pick<Runtime, 'tick' | 'wake' | 'report' | 'reportAgent' | 'startOnEvent' | 'alert' | 'settle'>,
   { clock, log, backlog }: Pick<Ports, 'clock' | 'log'> & { readonly backlog?: SqsBacklog },
   installation: string,
   examine = async (report: ContainerReport) => report,
@@ -31,6 +31,7 @@ export function schedulerHandler(
       if (message.kind === 'wake') await scheduler.wake(message.key);
       else if (message.kind === 'report') await scheduler.report(message.attempt, await examine(message.report));
       else if (message.kind === 'alert') await scheduler.alert(message.target, message.raised);
+      else if (message.kind === 'agent') await scheduler.reportAgent(message.fleet, await examine(message.report));
       else await scheduler.startOnEvent(message.dagId, message.event, message.flaw);
       return [];
     } catch (error) {

@@ -7,8 +7,9 @@ import type { AttemptMessage } from './attempt/record';
 import type { BackfillId, BackfillMessage } from './backfill';
 import type { DagMessage } from './dag/record';
 import type { GetFact } from './facts';
+import type { FleetMessage } from './fleet/record';
 import type { IdempotencyId, IdempotencyMessage } from './idempotency';
-import type { AttemptId, ContainerRef, LaunchRequest, RunId, RunnerName } from './launch';
+import type { AgentRequest, AttemptId, ContainerRef, FleetId, LaunchRequest, RunId, RunnerName } from './launch';
 import type { LaunchQueueId, LaunchQueueMessage } from './limits/launch-queue';
 import type { PoolId, PoolMessage, Waiter } from './limits/pool';
 import type { RunMessage } from './run/record';
@@ -23,6 +24,7 @@ interface Kinds {
   backfill: { id: BackfillId; message: BackfillMessage };
   launchQueue: { id: LaunchQueueId; message: LaunchQueueMessage };
   asset: { id: string; message: AssetMessage };
+  fleet: { id: FleetId; message: FleetMessage };
   destination: { id: string; message: DestinationMessage };
 }
 
@@ -58,6 +60,9 @@ export type Call =
     }
   | { readonly do: 'stop'; readonly container: ContainerRef; readonly reason: string }
   | { readonly do: 'find'; readonly attempt: AttemptId; readonly runner: RunnerName; readonly token: string }
+  | { readonly do: 'launchAgent'; readonly request: AgentRequest; readonly call: number; readonly at: Instant }
+  | { readonly do: 'stopAgent'; readonly handle: string; readonly reason: string }
+  | { readonly do: 'inspectAgent'; readonly fleet: FleetId; readonly token: string; readonly handle: string }
   | { readonly do: 'purge'; readonly run: RunId }
   | { readonly do: 'logFault'; readonly message: string; readonly fields: Record<string, unknown> }
   | { readonly do: 'notify'; readonly destination: string; readonly outgoing: Outgoing }

@@ -5,7 +5,8 @@ import type { AssetLink, AssetRecord } from './asset';
 import type { AttemptRecord } from './attempt/record';
 import type { BackfillId, BackfillRecord } from './backfill';
 import type { DagRecord } from './dag/record';
-import type { AttemptId, RunId, RunnerName } from './launch';
+import type { FleetRecord } from './fleet/record';
+import type { AttemptId, FleetId, RunId, RunnerName } from './launch';
 import type { LaunchQueueId, LaunchQueueRecord } from './limits/launch-queue';
 import type { PoolId, PoolRecord, Waiter } from './limits/pool';
 import type { RunRecord } from './run/record';
@@ -45,6 +46,7 @@ export interface Facts {
   };
   attempt: { about: AttemptId; answer: AttemptRecord | undefined };
   launchQueue: { about: LaunchQueueId; answer: LaunchQueueRecord | undefined };
+  fleet: { about: FleetId; answer: FleetRecord | undefined };
   pool: { about: PoolId; answer: PoolRecord | undefined };
   /** The front of a pool's queue, or of a launch queue. */
   waiters: { about: PoolId | LaunchQueueId; answer: { readonly waiters: readonly Waiter[]; readonly more: boolean } };

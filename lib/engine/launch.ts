@@ -13,6 +13,11 @@ export interface AttemptId extends RunId {
   readonly tryNumber: number;
 }
 
+/** The containers of one shape that run an agent for one run. */
+export interface FleetId extends RunId {
+  readonly name: string;
+}
+
 /** Where `file(value)` puts its files. The process runner swaps this prefix for a folder of its own. */
 export const FILES_DIRECTORY = '/leeward-files/';
 
@@ -68,6 +73,11 @@ export interface FunctionRequest extends Pick<ContainerRequest, 'token' | 'attem
   readonly timeoutMs: number;
 }
 
+/** One container to start with the agent as its command. */
+export interface AgentRequest extends Pick<ContainerRequest, 'token' | 'target' | 'taskRole' | 'size' | 'spot'> {
+  readonly fleet: FleetId;
+}
+
 /** The sole right to run an attempt's work, on a platform that has no launch tokens. */
 export interface Lease {
   readonly holder: string;
@@ -95,6 +105,8 @@ export interface ContainerRef {
   readonly token: string;
   readonly handle: string;
   readonly target: unknown;
+  /** An agent ran it, so it has a log of its own in a container that it may share. */
+  readonly isStep?: true;
 }
 
 export type ExitCause =

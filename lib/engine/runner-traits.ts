@@ -1,3 +1,5 @@
+import { describeDuration } from '../spec/time';
+
 /** What the engine has to know about the platform behind a runner. Decisions read it as the `runner` fact. */
 export interface RunnerTraits {
   /** The platform's name, as users are shown it. */
@@ -15,6 +17,11 @@ export interface RunnerTraits {
   readonly launchesPerSecond?: number;
   /** A registry that limits how many images the platform may pull each second. Launches are paced to fit. */
   readonly slowRegistry?: { readonly prefix: string; readonly pullsPerSecond: number; readonly detail: string };
+  /**
+   * On a platform whose containers can run an agent: how long before it is needed such a container is started.
+   * Without it, every step is launched by itself.
+   */
+  readonly agentStartMs?: number;
   /** How long to keep trying while the platform has no capacity. */
   readonly capacityPatienceMs: number;
   /** How long after a launch the platform may still say that it knows of no such work. */
@@ -28,4 +35,22 @@ export interface RunnerTraits {
   readonly stopCheckMs: number;
   /** Work that has not stopped this long after it was asked to counts as lost. */
   readonly stopPatienceMs: number;
+}
+
+/** How many launches of these images their registry allows each second, if it has a limit. */
+export function launchesAllowedBy(
+  { slowRegistry }: RunnerTraits,
+  images: readonly (string | undefined)[],
+): number | undefined {
+  const pulls = images.filter((name) => slowRegistry && name?.startsWith(slowRegistry.prefix)).length;
+  return slowRegistry && pulls > 0 ? slowRegistry.pullsPerSecond / pulls : undefined;
+}
+
+/** What users are told when the platform refuses a launch for good. */
+export function rejection(cause: 'quota' | 'configuration', detail: string): string {
+  return `${cause === 'quota' ? "The account's quota does not allow it." : 'It cannot start as defined.'} ${detail}`;
+}
+
+export function noCapacity({ platform, capacityPatienceMs }: RunnerTraits, detail: string): string {
+  return `${platform} had no capacity for it for ${describeDuration(capacityPatienceMs)}. ${detail}`;
 }

@@ -1,4 +1,5 @@
 import type {
+  AgentRequest,
   ContainerRef,
   ContainerReport,
   LaunchRequest,
@@ -154,6 +155,8 @@ export type Runners = { readonly [N in RunnerName]: Runner<Requests[N]> };
 /** Starts work on one platform. What becomes of it reaches `Runtime.report`, or is asked for with `inspect`. */
 export interface Runner<Request extends LaunchRequest = LaunchRequest> {
   readonly traits: RunnerTraits;
+  /** It has this if its traits have `agentStartMs`. */
+  readonly agents?: AgentContainers;
   /** A throw counts as an unknown outcome. */
   launch(request: Request): Promise<LaunchResult>;
   /** The handle of a live container that this token launched. Absent where a container's reports cannot be lost. */
@@ -164,6 +167,15 @@ export interface Runner<Request extends LaunchRequest = LaunchRequest> {
   /** Looks for lines that hold the marker and then a space. A throw only means "ask again later". */
   findOutput(container: ContainerRef, marker: string, stoppedAt: Instant): Promise<OutputSearch>;
   readLog(container: ContainerRef, range: LogRange, times: LogTimes): Promise<LogPage>;
+}
+
+/** Containers whose command is the agent. What becomes of one reaches `Runtime.reportAgent`, or is asked for. */
+export interface AgentContainers {
+  /** A throw counts as an unknown outcome. */
+  launch(request: AgentRequest): Promise<LaunchResult>;
+  /** Safe to repeat. */
+  stop(handle: string, reason: string): Promise<void>;
+  inspect(token: string, handle: string): Promise<ContainerReport>;
 }
 
 /** Holds the values of connections, by id. It has no way to read one: that is for whatever starts a container. */

@@ -3,6 +3,7 @@ import type { AttemptId, ContainerReport, Lease } from '../engine/launch';
 import type { Instant } from '../spec/dag';
 import type { AlertTarget, RaisedAlert } from '../spec/deploy/alerts';
 import type { DagVisibility } from './access/visibility';
+import type { Agents } from './agents';
 import type { Commands } from './commands';
 import type { createRecovery } from './core/recovery';
 import type { Registration } from './deploy/registration';
@@ -37,6 +38,7 @@ export interface Scheduler {
 
 export interface Runtime
   extends Scheduler,
+    Agents,
     ReturnType<typeof createRecovery>,
     Registration,
     Commands,

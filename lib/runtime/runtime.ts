@@ -1,6 +1,7 @@
 import { AuditTrail } from './access/audit';
 import { Cursors } from './access/cursors';
 import { type DagVisibility, Visibility } from './access/visibility';
+import { createAgents } from './agents';
 import { createCommands } from './commands';
 import type { Services } from './core/commit';
 import { Dispatcher } from './core/dispatcher';
@@ -24,6 +25,7 @@ export function createRuntime(ports: Ports, { role, ...settings }: RuntimeOption
   const scheduler = createScheduler(ports, dispatcher);
   const system = {
     ...scheduler,
+    ...createAgents(services, dispatcher),
     ...createRecovery(services, dispatcher, scheduler),
     ...createRegistration(services, dispatcher),
   };

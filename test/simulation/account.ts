@@ -13,7 +13,7 @@ import { CALM } from './weather';
 
 const NEW_ACCOUNT_CONCURRENCY = 10;
 
-export interface AccountOptions extends Partial<Pick<CloudOptions, 'settings' | 'schedulerMemoryMiB'>> {
+export interface AccountOptions extends Partial<Pick<CloudOptions, 'settings' | 'schedulerMemoryMiB' | 'startMs'>> {
   readonly schedulers?: number;
   readonly helperImage?: string;
 }
@@ -43,7 +43,13 @@ export async function calmAccount(
     const [answer] = await Promise.all([cloud.request(command), cloud.runUntil(cloud.clock.now() + forMs)]);
     return answer;
   }
-  const containers = { 'Data/Tools': bindingFor(cloud.fargate, 1, helperImage), 'Data/Step': functionBindingFor(1) };
+  const binding = bindingFor(cloud.fargate, 1, helperImage);
+  const containers = {
+    'Data/Tools': binding,
+    'Data/Warm': binding,
+    'Data/Other': binding,
+    'Data/Step': functionBindingFor(1),
+  };
   const deploy = (runtime: Runtime) => runtime.register('stack', manifest, { values: {}, containers });
   await ask(deploy, 5 * MINUTE);
   return { cloud, ask, deploy, referee: new Referee(manifest, undefined) };

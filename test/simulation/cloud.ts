@@ -4,21 +4,26 @@ import { DEFAULT_SCHEDULERS } from '../../cdk/installation/scheduler';
 import { BusEvents } from '../../lib/aws/messaging/bus-events';
 import { SqsBacklog } from '../../lib/aws/messaging/sqs-backlog';
 import { SqsTimers } from '../../lib/aws/messaging/sqs-timers';
+import { agentHandler } from '../../lib/aws/runners/agent/agent-handler';
 import { EcsRunner } from '../../lib/aws/runners/fargate/ecs-runner';
 import { FunctionCalls } from '../../lib/aws/runners/lambda/function-calls';
 import { invokerHandler } from '../../lib/aws/runners/lambda/invoker-handler';
 import { LambdaRunner } from '../../lib/aws/runners/lambda/lambda-runner';
 import { TaskLogs } from '../../lib/aws/runners/task-logs';
 import { type SchedulerEvent, schedulerHandler } from '../../lib/aws/scheduler-handler';
+import { keyAttributes } from '../../lib/aws/store/dynamo-items';
 import { DynamoStore } from '../../lib/aws/store/dynamo-store';
 import { S3Blobs } from '../../lib/aws/store/s3-blobs';
+import type { AgentEvent, AgentResult } from '../../lib/engine/fleet/protocol';
 import type { Clock, Ports } from '../../lib/runtime/ports';
 import { createRuntime } from '../../lib/runtime/runtime';
 import type { Runtime } from '../../lib/runtime/runtime-types';
+import { AGENT_VARIANT } from '../../lib/spec/deploy/agent';
 import { FILE_HELPER_CONTAINER, type InstallationSettings } from '../../lib/spec/deploy/deployment';
 import { MINUTE, SECOND } from '../../lib/spec/time';
 import { FakeClock } from '../../lib/testing/fake-clock';
 import { ServiceError } from '../aws/stand-in/service-error';
+import { TASK_ROLE } from './agents';
 import { DynamoModel, type DynamoOptions } from './dynamo-model';
 import { CLUSTER, type Execution, Fargate, type FargateOptions, LOG_GROUP } from './fargate';
 import { Lambda, type LambdaOptions, tooManyRequests } from './lambda';
@@ -31,6 +36,7 @@ export const START = Date.parse('2030-01-01T00:00:10Z');
 const NETWORK = { subnets: ['subnet-1'], securityGroups: ['sg-1'], assignPublicIp: 'ENABLED' } as const;
 const LAMBDA_TIMEOUT = MINUTE;
 const INVOKER_TIMEOUT = 15 * MINUTE;
+const AGENT_API = { timeoutMs: 29 * SECOND, memoryMiB: 1769 };
 const VISIBILITY_TIMEOUT = 6 * MINUTE;
 const MAX_RECEIVES = 5;
 const MAX_TICK_AGE = MINUTE;
@@ -40,7 +46,7 @@ const SDK_PAUSE = 500;
 const SDK_ATTEMPTS: Readonly<Record<string, number>> = { dynamodb: 4, ecs: 3, logs: 3 };
 
 export interface CloudOptions
-  extends Pick<FargateOptions, 'behave' | 'onLaunch'>,
+  extends Pick<FargateOptions, 'behave' | 'onLaunch' | 'startMs' | 'onAgentGone'>,
     Pick<DynamoOptions, 'onWrite'>,
     Pick<LambdaOptions, 'lambdaConcurrency'> {
   readonly seed: number;
@@ -50,6 +56,7 @@ export interface CloudOptions
   readonly schedulerMemoryMiB?: number;
   /** Whether the table limits each key. A random seed is too small to come near that, and would only be slower. */
   readonly throttlesKeys?: boolean;
+  readonly shortestAgentSleepMs?: number;
 }
 
 /** One Lambda execution environment. Once it has crashed, none of its calls ever returns. */
@@ -61,6 +68,7 @@ interface Environment {
   readonly runtime: Runtime;
   readonly handle: ReturnType<typeof schedulerHandler>;
   readonly invoker: ReturnType<typeof invokerHandler>;
+  readonly agentApi: ReturnType<typeof agentHandler>;
 }
 
 interface Message {
@@ -80,12 +88,15 @@ export class Cloud {
   /** Errors in the logs that no injected fault explains. */
   readonly surprises: string[] = [];
   readonly blobs = new Map<string, string>();
+  /** While a function is down, its invocations fail at once. */
+  readonly down = { scheduler: false, agentApi: false };
   private readonly visible: Message[] = [];
   /** By receipt, the messages that a scheduler has received for itself and not yet deleted. */
   private readonly hidden = new Map<string, Message>();
   private receipts = 0;
   private readonly warm: Environment[] = [];
   private receivers = 0;
+  private readonly agentApis: Environment[] = [];
   private readonly chance: Chance;
   private readonly weather: Weather;
 
@@ -102,6 +113,11 @@ export class Cloud {
     this.fargate = new Fargate({
       ...options,
       clock: this.clock,
+      network: {
+        invoke: (event) => this.runAgentApi(event),
+        readBell: (bell) => this.table.GetItem({ Key: keyAttributes(bell) }).Item?.summary?.S,
+        shortestSleepMs: options.shortestAgentSleepMs ?? 0,
+      },
       emit: (event) =>
         ['RUNNING', 'DEPROVISIONING', 'STOPPED'].includes(String(event.detail.lastStatus)) &&
         this.enqueue(JSON.stringify(event), 0),
@@ -204,6 +220,11 @@ export class Cloud {
 
   /** Runs a scheduler on an execution that has been acquired. `done` gets the messages that failed, or undefined if the whole invocation did. */
   private invoke(event: SchedulerEvent, done: (failed: string[] | undefined) => void): void {
+    if (this.down.scheduler) {
+      this.lambda.release();
+      done(undefined);
+      return;
+    }
     const environment = this.warm.pop() ?? this.environment('scheduler');
     const endsAt = this.clock.now() + LAMBDA_TIMEOUT;
     let finished = false;
@@ -239,13 +260,34 @@ export class Cloud {
     );
   }
 
+  private runAgentApi(event: AgentEvent): Promise<AgentResult> {
+    if (this.down.agentApi || this.happens('throttle') || !this.lambda.acquire())
+      return Promise.reject(tooManyRequests());
+    const environment = this.agentApis.pop() ?? this.environment('scheduler', AGENT_API.memoryMiB);
+    environment.endsAt = this.clock.now() + AGENT_API.timeoutMs;
+    environment.processor.take('invocation', this.clock.now());
+    return new Promise<AgentResult>((resolve, reject) => {
+      environment.onDeath = () => reject(new Error('Injected crash'));
+      environment.agentApi(event).then(resolve, (error) => {
+        this.note("The agents' function threw", { error });
+        reject(error);
+      });
+    }).finally(() => {
+      this.lambda.release();
+      if (!environment.dead) this.agentApis.push(environment);
+    });
+  }
+
   private note(message: string, fields: Record<string, unknown>): void {
     const error = fields.error instanceof Error ? fields.error.stack : String(fields.error);
     if (!/Injected|Rate exceeded/.test(String(error)))
       this.surprises.push(`${message}: ${JSON.stringify({ ...fields, error })}`);
   }
 
-  private environment(role: 'scheduler' | 'client' | 'observer'): Environment {
+  private environment(
+    role: 'scheduler' | 'client' | 'observer',
+    memoryMiB = this.options.schedulerMemoryMiB,
+  ): Environment {
     const later = <T>(delayMs: number, action: () => T) =>
       new Promise<T>((resolve, reject) =>
         this.clock.after(delayMs, () => {
@@ -262,7 +304,7 @@ export class Cloud {
           }
         }),
       );
-    const processor = new Processor(this.options.schedulerMemoryMiB ?? DEFAULT_SCHEDULERS.memoryMiB);
+    const processor = new Processor(memoryMiB ?? DEFAULT_SCHEDULERS.memoryMiB);
     const sdk = {
       send: async (command: { input: never }, attempt = 1): Promise<unknown> => {
         const operation = command.constructor.name.replace(/Command$/, '');
@@ -320,6 +362,7 @@ export class Cloud {
       onDeath: () => {},
       runtime,
       handle: schedulerHandler(runtime, { ...ports, backlog: new SqsBacklog(client, 'queue') }, 'test'),
+      agentApi: agentHandler(runtime, ports, 'table', async ({ session }) => session),
       invoker: invokerHandler(runtime, ports, new FunctionCalls(client, client, LOG_GROUP)),
     };
     return environment;
@@ -388,7 +431,7 @@ function withDates(reply: { tasks?: object[] }): object {
 /** Registers task definitions for a version of the image, and gives the binding that launches them. */
 export function bindingFor(fargate: Fargate, revision: number, helperImage?: string) {
   const taskDefinitions = Object.fromEntries(
-    ['Command', 'CommandOutput', 'Shell', ...(helperImage ? ['CommandFiles'] : [])].map((variant) => [
+    ['Command', 'CommandOutput', 'Shell', AGENT_VARIANT, ...(helperImage ? ['CommandFiles'] : [])].map((variant) => [
       variant,
       `${variant}:${revision}`,
     ]),
@@ -405,5 +448,9 @@ export function bindingFor(fargate: Fargate, revision: number, helperImage?: str
       ],
     });
   }
-  return { image: `tools:${revision}`, helperImage, target: { taskDefinitions, logGroup: 'tasks', logPrefix: 'task' } };
+  return {
+    image: `tools:${revision}`,
+    helperImage,
+    target: { taskDefinitions, logGroup: 'tasks', logPrefix: 'task', taskRole: TASK_ROLE },
+  };
 }

@@ -1,11 +1,13 @@
 import type { Stub } from 'leeward/testing';
 import { type AttemptId, attemptIdFrom } from '../../lib/engine/launch';
+import { AGENT_VARIABLES } from '../../lib/spec/deploy/agent';
 import type { FakeClock } from '../../lib/testing/fake-clock';
 import { EcsModel } from '../aws/stand-in/ecs-model';
 import type { TaskEvent, TaskState } from '../aws/stand-in/ecs-shapes';
 import { LogsModel } from '../aws/stand-in/logs-model';
 import { Rate } from '../aws/stand-in/rate';
 import { ServiceError } from '../aws/stand-in/service-error';
+import { type AgentNetwork, SimulatedAgent } from './agents';
 import type { Chance } from './random-dag';
 import type { Weather } from './weather';
 
@@ -20,6 +22,7 @@ export interface Execution {
   readonly revision: string;
 }
 
+/** A container of one attempt's own, or one step in a container that runs the agent. */
 export interface Container extends Execution {
   readonly task: TaskState;
   /** From its launch until its command has ended, or it has failed to start. */
@@ -30,9 +33,14 @@ export interface FargateOptions {
   readonly clock: FakeClock;
   readonly chance: Chance;
   readonly weather: Weather;
+  readonly network: AgentNetwork;
   readonly emit: (event: TaskEvent) => void;
   readonly behave: (execution: Execution) => Stub;
   readonly onLaunch: (execution: Execution) => void;
+  /** How long every container takes to start. By default it varies as on Fargate. */
+  readonly startMs?: number;
+  /** Told how long an agent's container had been without a step when it went. */
+  readonly onAgentGone?: (idleMs: number) => void;
 }
 
 const LAUNCH_FAULTS = [
@@ -54,6 +62,8 @@ export class Fargate {
   readonly logs: LogsModel;
   readonly containers: Container[] = [];
   readonly alive = new Set<Container>();
+  /** The containers that run the agent, from their launch until they have gone. */
+  readonly agents = new Map<TaskState, SimulatedAgent | undefined>();
   /** What ECR Public allows an account's tasks. */
   readonly publicPulls = new Rate(10, 10);
   refusals = 0;
@@ -81,8 +91,12 @@ export class Fargate {
     this.ecs.subnets.add('subnet-1');
     this.ecs.host = {
       launched: (task) => this.launched(task),
-      // A stopped command often exits with 0.
-      stopping: (task) => this.later(1, 30, () => this.exit(task, chance.pick([0, 143, 137]))),
+      stopping: (task) => {
+        const agent = this.agents.get(task);
+        if (agent) agent.terminate();
+        // A stopped command often exits with 0.
+        else this.later(1, 30, () => this.exit(task, chance.pick([0, 143, 137])));
+      },
     };
   }
 
@@ -91,14 +105,14 @@ export class Fargate {
     if (this.denied.has(input.clientToken))
       throw new ServiceError('AccessDeniedException', 'It is not authorized to perform: ecs:RunTask');
     if (chance.fraction() < weather.platform) this.ecs.faults.push(chance.pick(LAUNCH_FAULTS));
-    const before = this.containers.length;
+    const before = this.ecs.tasks.size;
     try {
       const reply = this.ecs.runTask(input);
-      if (this.containers.length === before || weather.deny === 0 || chance.fraction() >= weather.deny) return reply;
+      if (this.ecs.tasks.size === before || weather.deny === 0 || chance.fraction() >= weather.deny) return reply;
       this.denied.add(input.clientToken);
       throw new ServiceError('ServerException', 'Service Unavailable.', 500);
     } finally {
-      if (this.containers.length === before) this.refusals++;
+      if (this.ecs.tasks.size === before) this.refusals++;
     }
   }
 
@@ -106,34 +120,71 @@ export class Fargate {
     this.options.clock.after(least * 1000 + this.options.chance.below((most - least) * 1000), action);
   }
 
-  private launched(task: TaskState): void {
-    const { chance, weather, behave, onLaunch } = this.options;
-    const { command = [], environment = [] } = task.overrides?.containerOverrides?.[0] ?? {};
-    const variables = Object.fromEntries(environment.map(({ name, value }) => [name, value]));
+  private begin(task: TaskState, work: Pick<Container, 'attempt' | 'command'>): Container {
     const revision = String(task.containers[0]?.image).split(':').at(-1) ?? '';
-    const container: Container = {
-      attempt: attemptIdFrom(variables) as AttemptId,
-      task,
-      command,
-      revision,
-      alive: true,
-    };
+    const container = { ...work, task, revision, alive: true };
     this.containers.push(container);
     this.alive.add(container);
-    this.byTask.set(task, container);
-    onLaunch(container);
+    this.options.onLaunch(container);
+    return container;
+  }
 
-    this.later(20, 54, () => {
-      if (!container.alive || task.desiredStatus === 'STOPPED') return;
+  private end(container: Container): void {
+    container.alive = false;
+    this.alive.delete(container);
+  }
+
+  private startUp(task: TaskState, onStart: () => void): void {
+    const { chance, weather, startMs } = this.options;
+    const start = () => {
+      if (task.desiredStatus === 'STOPPED') return;
       const luck = chance.fraction();
       if (luck < weather.platform / 3) {
         this.ecs.failToStart(task, 'Timeout waiting for network interface provisioning to complete.');
-        return this.gone(container);
+        return this.gone(task);
       }
       // ECS puts no limit on how long a task stays PENDING (aws/containers-roadmap#1070).
       if (luck < weather.platform / 2 || this.stuck-- > 0) return;
-      if (!this.pullImages(task)) return this.gone(container);
+      if (!this.pullImages(task)) return this.gone(task);
       this.ecs.start(task);
+      onStart();
+    };
+    if (startMs === undefined) this.later(20, 54, start);
+    else this.options.clock.after(startMs, start);
+  }
+
+  private launchAgent(task: TaskState, name: string): void {
+    const host = {
+      begin: (step: Pick<Container, 'attempt' | 'command'>) => this.begin(task, step),
+      end: (step: Container) => this.end(step),
+      exit: (exitCode: number) => this.exit(task, exitCode),
+      reclaim: () => {
+        if (task.capacityProviderName === 'FARGATE_SPOT' && task.desiredStatus !== 'STOPPED')
+          this.ecs.interrupt(task, 'SpotInterruption', 'Your Spot Task was interrupted.');
+      },
+    };
+    this.agents.set(task, undefined);
+    this.startUp(task, () => this.agents.set(task, new SimulatedAgent(name, task, host, this.options)));
+  }
+
+  private launched(task: TaskState): void {
+    const { command = [], environment = [] } = task.overrides?.containerOverrides?.[0] ?? {};
+    const variables = Object.fromEntries(environment.map(({ name, value }) => [name, value]));
+    const agentName = variables[AGENT_VARIABLES.container];
+    if (agentName) this.launchAgent(task, agentName);
+    else this.launchCommand(task, command, variables);
+  }
+
+  private launchCommand(
+    task: TaskState,
+    command: readonly string[],
+    variables: Record<string, string | undefined>,
+  ): void {
+    const { chance, weather, behave } = this.options;
+    const container = this.begin(task, { attempt: attemptIdFrom(variables) as AttemptId, command });
+    this.byTask.set(task, container);
+
+    this.startUp(task, () => {
       const mode = variables.LEEWARD_OUTPUT ? 'blocking' : 'non-blocking';
       const log = this.logs.open(LOG_GROUP, `task/main/${task.taskArn.split('/').at(-1)}`, mode);
       const { exitCode = 0, skip, output, takes } = behave(container);
@@ -162,16 +213,17 @@ export class Fargate {
   }
 
   private exit(task: TaskState, exitCode: number): void {
-    const container = this.byTask.get(task);
-    if (!container?.alive) return;
+    if (!this.byTask.get(task)?.alive && !this.agents.has(task)) return;
     if (task.startedAt === undefined) this.ecs.failToStart(task, 'Task stopped by user');
     else this.ecs.exit(task, 'main', exitCode);
-    this.gone(container);
+    this.gone(task);
   }
 
-  private gone(container: Container): void {
-    container.alive = false;
-    this.alive.delete(container);
-    this.later(13, 24, () => this.ecs.finish(container.task));
+  private gone(task: TaskState): void {
+    const [container, agent] = [this.byTask.get(task), this.agents.get(task)];
+    if (container) this.end(container);
+    if (agent && !agent.wasFrozen) this.options.onAgentGone?.(this.options.clock.now() - agent.busyAt);
+    this.agents.delete(task);
+    this.later(13, 24, () => this.ecs.finish(task));
   }
 }

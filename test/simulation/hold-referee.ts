@@ -40,9 +40,11 @@ export class HoldReferee {
   }
 
   /** A launch that was decided on before the pause was stored may still go ahead, and so may its replays. */
-  onAttempt({ id, launch, execution, doubtSince, calledAt }: AttemptRecord): void {
+  onAttempt({ id, phase, launch, execution, doubtSince, calledAt }: AttemptRecord): void {
     if (!launch || this.stopping.has(`${id.dagId} ${id.runId}`)) return;
-    const decidedAt = launch.request.runner === 'function' ? execution?.startedAt : (doubtSince ?? calledAt);
+    // A step's time is that of its lease only until its agent has reported.
+    const isLeased = launch.request.runner === 'function' || (launch.fleet !== undefined && phase === 'running');
+    const decidedAt = isLeased ? execution?.startedAt : (doubtSince ?? calledAt);
     this.check(
       (decidedAt ?? -Infinity) <= (this.heldSince.get(id.dagId) ?? Infinity),
       `${id.dagId} ${id.runId} ${id.instance} try ${id.tryNumber} started during a hold`,

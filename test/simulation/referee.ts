@@ -7,6 +7,7 @@ import type { RunRecord } from '../../lib/engine/run/record';
 import { storedIn } from '../../lib/runtime/store/stored';
 import type { DagSpec, WorkSpec } from '../../lib/spec/dag';
 import type { Manifest } from '../../lib/spec/deploy/manifest';
+import { MINUTE } from '../../lib/spec/time';
 import type { Cloud } from './cloud';
 import type { Execution } from './fargate';
 import { HoldReferee } from './hold-referee';
@@ -24,6 +25,7 @@ export class Referee {
   private readonly running = new Map<string, RunRecord>();
   private readonly stopped = new Set<string>();
   private readonly images = new Map<string, string>();
+  private readonly served = new Map<unknown, string>();
   private readonly holds = new HoldReferee((holds, promise) => this.check(holds, promise));
   private readonly jobs = new JobReferee((holds, promise) => this.check(holds, promise));
   readonly teardowns = new TeardownReferee((holds, promise) => this.check(holds, promise));
@@ -74,6 +76,20 @@ export class Referee {
       `${id} changed image within its run`,
     );
     this.images.set(run, revision);
+    if ('task' in execution) {
+      const served = `${run} ${revision}`;
+      this.check((this.served.get(execution.task) ?? served) === served, `${id} ran in another run's container`);
+      this.served.set(execution.task, served);
+      this.check(
+        !others.some((other) => 'task' in other && other.task === execution.task),
+        `${id} ran beside another step`,
+      );
+    }
+  }
+
+  /** Its idle timeout, the wait for steps that it was started ahead of, and an agent's patience are all within this. */
+  onAgentGone(idleMs: number): void {
+    this.check(idleMs < 6 * MINUTE, `A warm container outlived its use by ${idleMs} ms`);
   }
 
   onWrite(row: Record<string, AttributeValue> | undefined, alive: ReadonlySet<Execution>, now: number): void {
@@ -106,6 +122,7 @@ export class Referee {
   atRest(cloud: Cloud): AttemptRecord[] {
     const attempts: AttemptRecord[] = [];
     for (const { attempt } of cloud.alive) this.check(false, `The container of ${nameOf(attempt)} was leaked`);
+    this.check(cloud.fargate.agents.size === 0, 'A warm container was leaked');
     for (const item of cloud.table.all().map(toItem)) {
       const { address, record, outbox = [] } = storedIn(item);
       const where = `${item.partition} ${item.sort}`;
@@ -115,7 +132,7 @@ export class Referee {
       if (!record) continue;
       if (address.kind === 'pool')
         this.check('holders' in record && record.holders.length === 0, `${where} leaked a slot`);
-      if (address.kind === 'launchQueue') this.check(false, `${where} never emptied`);
+      if (address.kind === 'launchQueue' || address.kind === 'fleet') this.check(false, `${where} never emptied`);
       if (address.kind === 'backfill') this.check('endedAt' in record, `${where} never ended`);
       if (address.kind !== 'attempt') continue;
       this.check('ending' in record, `${where} never ended`);

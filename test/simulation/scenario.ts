@@ -9,6 +9,8 @@ import type { AttemptRecord } from '../../lib/engine/attempt/record';
 import type { RunId } from '../../lib/engine/launch';
 import { splitInstanceId } from '../../lib/engine/run/instance';
 import type { Runtime } from '../../lib/runtime/runtime-types';
+import type { TaskSpec } from '../../lib/spec/dag';
+import type { Manifest } from '../../lib/spec/deploy/manifest';
 import { DAY, iso, MINUTE, SECOND } from '../../lib/spec/time';
 import { compileDags } from '../../lib/testing/compile';
 import { TESTER } from '../../lib/testing/test-run';
@@ -111,7 +113,7 @@ export async function simulate(seed: number): Promise<string[]> {
   const dags = built.map(({ dag }) => dag);
   const behaviours = new Map(built.map(({ dag, behave }) => [dag.id, behave]));
 
-  const { manifest } = compileDags(dags);
+  const manifest = withWarmTasks(compileDags(dags).manifest, seeded(`warm ${seed}`));
   const referee = new Referee(manifest, maxActiveRuns, maxActiveFunctions);
   const cloud: Cloud = new Cloud({
     seed,
@@ -126,6 +128,8 @@ export async function simulate(seed: number): Promise<string[]> {
       referee.onLaunch(execution, cloud.alive);
       holdSometimes();
     },
+    shortestAgentSleepMs: 2 * SECOND,
+    onAgentGone: (idleMs) => referee.onAgentGone(idleMs),
     onWrite(row) {
       referee.onWrite(row, cloud.fargate.alive, cloud.clock.now());
       if (hasJobs) referee.onWriteWithJobs(row, cloud.lambda.jobService);
@@ -274,6 +278,19 @@ export async function simulate(seed: number): Promise<string[]> {
     referee.check(Boolean(fails), `${id.instance} spent a retry on the platform's fault`);
   }
   return [...referee.broken, ...cloud.surprises];
+}
+
+/** Makes some container tasks warm. The outcome is then compared with that of the same DAGs without. */
+function withWarmTasks(manifest: Manifest, chance: Chance): Manifest {
+  const share = chance.pick([0, 0, 0, 0.5, 1]);
+  const warm = {
+    maxContainers: chance.pick([1, 1, 2, 4]),
+    idleMs: chance.pick([0, 3, 15]) * SECOND,
+    stepsPerContainer: chance.pick([undefined, undefined, undefined, 1, 3]),
+  };
+  const warmed = (task: TaskSpec) =>
+    task.type === 'container' && chance.fraction() < share ? { ...task, warm } : task;
+  return { ...manifest, dags: manifest.dags.map((dag) => ({ ...dag, tasks: dag.tasks.map(warmed) })) };
 }
 
 function randomRepair({ teardowns }: Referee, chance: Chance, run: RunId, task: string, idempotencyKey: string) {

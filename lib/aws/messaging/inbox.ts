@@ -1,17 +1,20 @@
 import * as z from 'zod';
-import { type AttemptId, attemptIdFrom, type ContainerReport } from '../../engine/launch';
+import { type AttemptId, attemptIdFrom, type ContainerReport, type FleetId } from '../../engine/launch';
 import type { Key } from '../../runtime/ports';
 import type { Instant } from '../../spec/dag';
+import { AGENT_VARIABLES } from '../../spec/deploy/agent';
 import { type AlertTarget, alertOf, type RaisedAlert } from '../../spec/deploy/alerts';
 import { installationNames, MAIN_CONTAINER } from '../../spec/deploy/deployment';
 import { parseExact } from '../../spec/values/exact-json';
 import type { JsonObject } from '../../spec/values/json';
+import { agentNamed } from '../runners/fargate/agent-name';
 import { ecsTask, reportOf } from '../runners/fargate/ecs-reports';
 
 export type InboxMessage =
   | { readonly kind: 'wake'; readonly key: Key }
   | { readonly kind: 'alert'; readonly target: AlertTarget; readonly raised: RaisedAlert }
   | { readonly kind: 'event'; readonly dagId: string; readonly event: JsonObject; readonly flaw?: string }
+  | { readonly kind: 'agent'; readonly fleet: FleetId; readonly report: ContainerReport }
   | { readonly kind: 'report'; readonly attempt: AttemptId; readonly report: ContainerReport };
 
 const body = z.union([
@@ -42,11 +45,14 @@ export function readMessage(text: string, installation: string, now: Instant): I
   const { startedBy, overrides, taskArn } = data.detail;
   const { startedByPrefix } = installationNames(installation);
   const variables = overrides?.containerOverrides?.find(({ name }) => name === MAIN_CONTAINER)?.environment ?? [];
-  const attempt = attemptIdFrom(Object.fromEntries(variables.map(({ name, value }) => [name, value])));
-  if (!attempt || !startedBy?.startsWith(startedByPrefix)) {
-    throw new Error(`The task ${taskArn} was not started by this installation.`);
+  const environment = Object.fromEntries(variables.map(({ name, value }) => [name, value]));
+  const [attempt, agent] = [attemptIdFrom(environment), environment[AGENT_VARIABLES.container]];
+  if (startedBy?.startsWith(startedByPrefix)) {
+    const report = reportOf(data.detail, startedBy.slice(startedByPrefix.length), now);
+    if (attempt) return { kind: 'report', attempt, report };
+    if (agent) return { kind: 'agent', fleet: agentNamed(agent).fleet, report };
   }
-  return { kind: 'report', attempt, report: reportOf(data.detail, startedBy.slice(startedByPrefix.length), now) };
+  throw new Error(`The task ${taskArn} was not started by this installation.`);
 }
 
 /** Says why an event cannot become a run's parameters exactly as it was sent, if it cannot. */

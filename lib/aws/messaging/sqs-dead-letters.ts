@@ -151,6 +151,12 @@ function describe(
           kind: 'dag_event',
           about: `${message.dagId}, event ${String(message.event.id).slice(0, 100)}`,
         };
+      case 'agent':
+        return {
+          ...known,
+          kind: 'task_report',
+          about: `${message.fleet.dagId} ${message.fleet.runId}, a warm container`,
+        };
       case 'report': {
         const { dagId, runId, instance, tryNumber } = message.attempt;
         return { ...known, kind: 'task_report', about: `${dagId} ${runId} ${instance}, try ${tryNumber}` };

@@ -8,6 +8,7 @@ import { kindOf } from '../kinds/table';
 import type { Exit } from '../launch';
 import { releaseAll } from '../limits/claims';
 import { render, shortened } from '../sentence';
+import { withdraw } from './fleet';
 import { leaveQueue } from './launch-queue';
 import { type Attempt, type Cause, type Draft, type Ending, enter, type RetryState, type StopCause } from './record';
 import { notReady, withinLimit } from './sensor';
@@ -40,6 +41,7 @@ export function end(record: Draft, given: Verdict, now: Instant): Decision<Attem
       sendToRun(ended),
       ...releaseAll(record.claims),
       ...leaveQueue(record),
+      ...(record.askedAt === undefined ? [] : withdraw(record, false)),
       { do: 'publish', type: 'Task State Change', detail },
     ],
   };

@@ -1,6 +1,7 @@
 import { type Effect, hint } from '../decision';
 import type { GetFact } from '../facts';
 import type { LaunchQueueId } from '../limits/launch-queue';
+import { launchesAllowedBy } from '../runner-traits';
 import type { Draft, LaunchPlan } from './record';
 import { bindingOf, traitsOf } from './task';
 
@@ -16,12 +17,10 @@ export function cpuOf({ request }: LaunchPlan): number {
 /** How many launches like this one the registry of its images allows each second, if it has a limit. */
 export function registryRate(record: Draft<'launch'>, fact: GetFact): number | undefined {
   const { request } = record.launch;
-  const { slowRegistry } = traitsOf(record, fact);
-  if (!slowRegistry || request.runner === 'function') return undefined;
+  if (request.runner === 'function') return undefined;
   const { image, helperImage } = bindingOf(record, fact);
   const images = request.files.length > 0 || request.secretFiles?.length ? [image, helperImage] : [image];
-  const pulls = images.filter((name) => name?.startsWith(slowRegistry.prefix)).length;
-  return pulls > 0 ? slowRegistry.pullsPerSecond / pulls : undefined;
+  return launchesAllowedBy(traitsOf(record, fact), images);
 }
 
 export function leaveQueue({ launch, queuePlace }: Draft): Effect[] {

@@ -1,9 +1,10 @@
 import type { Instant } from '../../spec/dag';
 import { hashOf } from '../../spec/hash';
-import { describeDuration, MINUTE, SECOND } from '../../spec/time';
+import { MINUTE, SECOND } from '../../spec/time';
 import { andThen, type Context, type Decision, hint, send } from '../decision';
 import type { LaunchResult } from '../launch';
 import type { Congestion, QueueRefusal, Turn } from '../limits/launch-queue';
+import { noCapacity, rejection } from '../runner-traits';
 import { roughly } from '../wake-time';
 import { chance, end, failure, stopped } from './ending';
 import { beginSearch } from './finding';
@@ -13,6 +14,7 @@ import { cpuOf, giveBack, launchQueueOf, registryRate } from './launch-queue';
 import { type Attempt, type AttemptMessage, type AttemptRecord, type Draft, enter, finalStopOf } from './record';
 import { withCurrentVariables } from './request/variables';
 import { launched, stopStray, watch } from './running';
+import { askForContainer, fleetFor } from './step';
 import { bindingOf, traitsOf, workOf } from './task';
 
 /** Launches an attempt that holds its slots and has started nothing, unless others are already queued to launch. */
@@ -20,6 +22,7 @@ export function launch(record: Draft<'launch'>, context: Context): Decision<Atte
   const held = putBackIfHeld(record, context);
   if (held) return held;
   if (workOf(record, context.fact).type === 'job') return beginJob(record, context);
+  if (fleetFor(record, context)) return askForContainer(record, context);
   const { launchesPerSecond, slowRegistry } = traitsOf(record, context.fact);
   if (!launchesPerSecond) return firstCall(record, context.now, context);
   const queue = context.fact('launchQueue', launchQueueOf(record.launch));
@@ -105,8 +108,7 @@ export function onLaunchResult(
   // That a replay was rejected says nothing about the call before it.
   if (record.doubtSince !== undefined)
     return beginSearch(answered, `Its launch got no answer, and the repeat was refused: ${detail}`, context);
-  const problem = cause === 'quota' ? "The account's quota does not allow it." : 'It cannot start as defined.';
-  return end(record, failure(cause, `${problem} ${detail}`), context.now);
+  return end(record, failure(cause, rejection(cause, detail)), context.now);
 }
 
 function onRefusal(
@@ -125,14 +127,14 @@ function onRefusal(
   if (record.doubtSince !== undefined) return { record: backOff(record, context) };
   const stop = finalStopOf(record);
   if (stop) return end(record, stopped(stop), now);
-  const { platform, launchesPerSecond, capacityPatienceMs } = traitsOf(record, context.fact);
+  const traits = traitsOf(record, context.fact);
+  const { launchesPerSecond, capacityPatienceMs } = traits;
   if (reason !== 'capacity' && launchesPerSecond) {
     const refusal = { reason, detail, paced: record.turn !== undefined };
     return joinQueue(record, refusal, refusal, launchesPerSecond, context);
   }
   if (now - since < capacityPatienceMs) return { record: enter('awaitingCapacity', backOff(record, context)) };
-  const message = `${platform} had no capacity for it for ${describeDuration(capacityPatienceMs)}. ${detail}`;
-  return end(record, failure('capacity', message), now);
+  return end(record, failure('capacity', noCapacity(traits, detail)), now);
 }
 
 /** A spent token started nothing, which also settles the doubt about any earlier call with it. */

@@ -12,6 +12,7 @@ import { type AttemptRecord, attemptInvariants, blankAttempt, finalStopOf, type 
 import { onReport, watch } from './running';
 import { cutOffAt, wakeAtOf } from './sensor';
 import { start } from './start';
+import { onStepMessage, onWaitingWake, stopStep } from './step';
 import { onAnswer, onWaitWake } from './waiting';
 
 /** One try of one task instance. `PHASES` in record.ts lists what it goes through. */
@@ -55,6 +56,11 @@ export const attemptMachine: Machine<'attempt', AttemptRecord> = {
       }
       case 'lease':
         return onLease(record, message.token, message.lease, context);
+      case 'take':
+      case 'stepEnded':
+      case 'takenBack':
+      case 'noContainer':
+        return onStepMessage(record, message, context);
       case 'searched':
         return onSearched(record, message.search, context);
       case 'wake':
@@ -67,7 +73,9 @@ export const attemptMachine: Machine<'attempt', AttemptRecord> = {
 
 /** A pause that holds tasks takes back only an attempt that cannot have started anything. */
 function hold(record: AttemptRecord, context: Context): Decision<AttemptRecord> {
-  const isWaitingToLaunch = ['awaitingSlots', 'queuedToLaunch', 'awaitingCapacity'].includes(record.phase);
+  const isWaitingToLaunch = ['awaitingSlots', 'queuedToLaunch', 'awaitingCapacity', 'awaitingContainer'].includes(
+    record.phase,
+  );
   const hasNoJob = record.phase === 'job' && isUnstarted(record, context);
   return ((isWaitingToLaunch || hasNoJob) && putBackIfHeld(record, context)) || { record };
 }
@@ -82,6 +90,7 @@ function stop(record: AttemptRecord, cause: StopCause, context: Context): Decisi
     case 'awaitingSlots':
     case 'queuedToLaunch':
     case 'awaitingCapacity':
+    case 'awaitingContainer':
     case 'readingOutput':
       return end(record, stopped(cause), context.now);
     case 'launching':
@@ -89,7 +98,7 @@ function stop(record: AttemptRecord, cause: StopCause, context: Context): Decisi
       // It keeps its slots until it knows whether there is anything to stop.
       return { record: { ...record, stop } };
     case 'running':
-      return watch({ ...record, stop }, context, false);
+      return record.execution.agent ? stopStep({ ...record, stop }) : watch({ ...record, stop }, context, false);
     case 'job':
       return stopJob(record, cause, context);
     case 'ended':
@@ -109,12 +118,16 @@ function onWake(record: AttemptRecord, context: Context): Decision<AttemptRecord
       return { record };
     case 'awaitingCapacity':
       return launch(record, context);
+    case 'awaitingContainer':
+      return onWaitingWake(record, context);
     case 'launching':
       return replay(record, context);
     case 'finding':
       return search(record, context);
     case 'running': {
-      const { lease } = record.execution;
+      const { lease, agent } = record.execution;
+      // A step's only timer is for an agent that has not enforced its timeout.
+      if (agent) return stopStep({ ...record, stop: { cause: 'timeout', at: context.now } });
       return lease ? onLeaseWake(record, lease, context) : watch(record, context, true);
     }
     case 'readingOutput':

@@ -1,5 +1,6 @@
 import type { Instant, Size } from '../../spec/dag';
 import type { Json } from '../../spec/values/json';
+import type { StepEnd } from '../fleet/protocol';
 import type {
   AttemptId,
   ContainerReport,
@@ -32,6 +33,8 @@ export const PHASES = {
   queuedToLaunch: { has: ['launch', 'queuePlace', 'refusal'], mayHave: ['claims'] },
   /** The platform had no room for it, and it tries again shortly. */
   awaitingCapacity: { has: ['launch', 'refusal'], mayHave: ['claims'] },
+  /** An agent is to run it, and it waits for one to come for its lease. It returns here if that agent hands it back. */
+  awaitingContainer: { has: ['launch', 'askedAt'], mayHave: ['claims'] },
   /** A launch call has no known outcome yet, so its work may have started. */
   launching: { has: ['launch'], mayHave: ['claims', 'calledAt', 'doubtSince', 'turn', 'refusal', 'stop'] },
   /** Its launch can no longer be repeated, so it looks for its work among all that the platform runs. */
@@ -73,6 +76,8 @@ interface PhaseFields {
   readonly launch: LaunchPlan;
   readonly claims: Claims;
   readonly queuePlace: string;
+  /** When it asked its fleet for a container. */
+  readonly askedAt: Instant;
   /** The latest refusal of a launch, and since when launches have been refused. */
   readonly refusal: LaunchRefusal & { readonly since: Instant };
   /** When the latest launch call was made, until it is answered. */
@@ -136,8 +141,10 @@ export interface LaunchPlan {
   readonly request: StoredRequest;
   /** Its order among those that wait, in a pool or in a launch queue. */
   readonly place: string;
-  /** How many launch calls have been made. */
+  /** How many launch calls, or requests for a container, have been made. */
   readonly calls: number;
+  /** The name of the fleet whose agents run it. */
+  readonly fleet?: string;
 }
 
 /** The target is left out to keep the record small, since the DAG version has it. */
@@ -151,6 +158,8 @@ export interface Execution {
   readonly startedAt?: Instant;
   readonly imageDigest?: string;
   readonly lease?: Lease;
+  /** The container whose agent has the lease. It may have been launched long before. */
+  readonly agent?: { readonly token: string; readonly launchedAt: Instant; readonly spot: boolean };
 }
 
 export interface Waiting {
@@ -216,7 +225,20 @@ export interface Answer {
   readonly note?: string;
 }
 
+/** Why a container could not start, as its platform or as Leeward says it. */
+export type StartFailure = { readonly exit: Exit } | { readonly cause: Cause; readonly message: string };
+
+/** About one of its requests for a container. `token` names the container. */
+export type StepMessage = { readonly request: number } & (
+  | ({ readonly type: 'take' } & NonNullable<Execution['agent']> & Pick<Execution, 'handle' | 'imageDigest'>)
+  | ({ readonly type: 'stepEnded'; readonly token: string } & Omit<StepEnd, 'id'>)
+  /** With an exit the container is gone. Without, its agent says that it never began the step. */
+  | { readonly type: 'takenBack'; readonly token: string; readonly exit?: Exit }
+  | { readonly type: 'noContainer'; readonly failure: StartFailure }
+);
+
 export type AttemptMessage =
+  | StepMessage
   | { readonly type: 'start'; readonly retrying: boolean }
   /** `held` stops only an attempt that is still waiting to launch. */
   | { readonly type: 'stop'; readonly cause: StopCause | 'held' }
@@ -230,7 +252,7 @@ export type AttemptMessage =
   | Turn
   | PoolReply;
 
-const HAS_TIMER = ['awaitingCapacity', 'launching', 'finding', 'running', 'readingOutput'];
+const HAS_TIMER = ['awaitingCapacity', 'awaitingContainer', 'launching', 'finding', 'running', 'readingOutput'];
 
 /** What is true of every attempt that is written. */
 export function attemptInvariants(record: AttemptRecord): Record<string, boolean> {
@@ -245,7 +267,7 @@ export function attemptInvariants(record: AttemptRecord): Record<string, boolean
     'An attempt is launching only while a call has no known outcome.':
       phase !== 'launching' || (record.calledAt ?? record.doubtSince) !== undefined,
     'An attempt that depends on its platform has a wake-up, in case no answer comes.':
-      !HAS_TIMER.includes(phase) || record.lookAt !== undefined,
+      !HAS_TIMER.includes(phase) || record.execution?.agent !== undefined || record.lookAt !== undefined,
     'An attempt with a job either waits for its turn or has a wake-up.':
       phase !== 'job' || (record.job.place === undefined) !== (record.lookAt === undefined),
     'Work succeeds only with an exit that proves it.':

@@ -1,10 +1,10 @@
 import type { Instant } from '../../spec/dag';
 import { SECOND } from '../../spec/time';
 import { andThen, type Context, type Decision, type Effect, hint } from '../decision';
-import type { Exit } from '../launch';
+import type { Exit, OutputSearch } from '../launch';
 import { roughly, withSafetyNet } from '../wake-time';
 import { end, judgeExit } from './ending';
-import { parseOutput } from './output';
+import { outputIn, parseOutput } from './output';
 import { onOutput, searchLog, succeed } from './reading-output';
 import { type Attempt, type AttemptMessage, type AttemptRecord, type Draft, enter } from './record';
 import { containerRef, traitsOf, workOf } from './task';
@@ -110,7 +110,13 @@ export function startedHint({ id: { instance, tryNumber, ...run } }: Draft): Eff
   return hint('run', run, { type: 'started', instance, tryNumber });
 }
 
-export function onExit(before: Draft<'launch'>, reported: Exit, context: Context): Decision<AttemptRecord> {
+/** `printed` is given where the output comes with the exit, and so need not be looked for in the log. */
+export function onExit(
+  before: Draft<'launch'>,
+  reported: Exit,
+  context: Context,
+  printed?: OutputSearch,
+): Decision<AttemptRecord> {
   const { result, ...exit } = reported;
   const record = { ...before, exit };
   const task = workOf(record, context.fact);
@@ -118,6 +124,8 @@ export function onExit(before: Draft<'launch'>, reported: Exit, context: Context
   if (verdict) return end(record, verdict, context.now);
   if (!task.output) return succeed(record, context);
   if (result && 'returned' in result) return onOutput(record, parseOutput(task, result.returned), context);
+  const found = printed && outputIn(printed, record.launch.request.environment.LEEWARD_OUTPUT ?? '', task);
+  if (found) return onOutput(record, found, context);
   const { execution } = record;
   if (!execution) throw new Error('Work that was never launched cannot have exited cleanly.');
   return searchLog(enter('readingOutput', { ...record, execution }), context);

@@ -38,5 +38,6 @@ export function traitsOf({ launch }: Draft<'launch'>, fact: GetFact): RunnerTrai
 
 export function containerRef(record: Draft<'launch'>, handle: string, fact: GetFact): ContainerRef {
   const { runner, token } = record.launch.request;
-  return { attempt: record.id, runner, token, handle, target: bindingOf(record, fact).target };
+  const isStep = record.execution?.agent && true;
+  return { attempt: record.id, runner, token, handle, target: bindingOf(record, fact).target, isStep };
 }

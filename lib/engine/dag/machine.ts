@@ -7,6 +7,7 @@ import { assetsIn, assetsOf } from '../asset';
 import { andThen, type Context, type Decision, type Effect, hint, type Machine, send, wake } from '../decision';
 import { areDistinct } from '../invariants';
 import { deadlinesOf } from '../run/deadlines';
+import { hasWarmTasks } from '../run/warm/expecting';
 import { logicalDateOf } from '../run-id';
 import { withWatcher } from '../watchers';
 import { onAssetUpdated } from './assets';
@@ -92,7 +93,7 @@ export const dagMachine: Machine<'dag', DagRecord> = {
       }
     }
   },
-  wakeAt: (record) => earliest(record.nextRunAt, record.pause?.until, record.deadlineAt),
+  wakeAt: (record) => earliest(record.nextRunAt, record.warmAt, record.pause?.until, record.deadlineAt),
   check: ({ pause, nextRunAt, open = [], recentRuns }) => ({
     'A paused DAG has no timer for a slot.': !pause || nextRunAt === undefined,
     'No unfinished run is counted twice.': areDistinct(open),
@@ -136,6 +137,7 @@ function outlineOf(spec: DagSpec): DagOutline {
     assets,
     keepsUpdates: assets === undefined ? undefined : spec.refersTo?.assetUpdates,
     onEvent: spec.event && true,
+    hasWarmTasks: hasWarmTasks(spec) || undefined,
     deadlineMs,
     maxActiveRuns,
     maxActiveTasks,

@@ -35,6 +35,7 @@ export interface DagOutline {
   /** Its tasks read `dag.run.assetUpdates`. */
   readonly keepsUpdates?: true;
   readonly onEvent?: true;
+  readonly hasWarmTasks?: true;
   /** The earliest of its deadlines. */
   readonly deadlineMs?: number;
   readonly maxActiveRuns: number;
@@ -56,6 +57,9 @@ export interface DagRecord extends DagOutline {
   /** When the schedule next needs attention. */
   readonly nextRunAt?: Instant;
   readonly lastSlotRun?: string;
+  /** When to start containers ahead of the next slot, and the last slot for which that was done. */
+  readonly warmAt?: Instant;
+  readonly warmedFor?: Instant;
   /** After `startDate` has moved back: the ranges ahead of the cursor that catch-up has been through, oldest first. */
   readonly covered?: readonly { readonly from: Instant; readonly cursor: Instant; readonly lastSlotRun?: string }[];
   /** When its present schedule began. No slot before that counts as missed. */

@@ -9,6 +9,7 @@ import { andThen, type Context, type Decision, type Effect, send, wake } from '.
 import { datesOf } from '../intervals';
 import { deadlineMissed } from '../run/deadlines';
 import type { NewRun } from '../run/record';
+import { expectRun, leadOf } from '../run/warm/expecting';
 import { extraRunId, logicalDateOf } from '../run-id';
 import { render } from '../sentence';
 import { assetsReady, isFull } from './assets';
@@ -55,8 +56,24 @@ export function passOver(record: DagRecord, time: Instant): DagRecord {
 /** Starts whatever is due, and reports a deadline that has passed with no run to do so. */
 export function startDueRuns(record: DagRecord, context: Context): Decision<DagRecord> {
   return andThen(record.schedule ? runDueSlots(record, context) : runOnAssets(record, context), (next) =>
-    watchDeadline(next, context),
+    andThen(watchDeadline(next, context), (watched) => warmUp(watched, context)),
   );
+}
+
+/** Has containers started ahead of the next slot, once, if nothing yet stands in its way. */
+function warmUp(record: DagRecord, context: Context): Decision<DagRecord> {
+  const { id, version, nextRunAt, warmedFor } = record;
+  const lead = record.hasWarmTasks && leadOf(context);
+  const slot = lead && nextRunAt !== undefined && nextRunAt !== warmedFor ? nextSlot(record) : undefined;
+  const warmAt = lead && slot && assetsReady(record) && !isFull(record) ? slot.runAfter - lead : undefined;
+  if (!slot || warmAt === undefined || warmAt > context.now)
+    return { record: warmAt === record.warmAt ? record : { ...record, warmAt } };
+  const { runAfter, logicalDate } = slot;
+  const run = { dagId: id, runId: runOfSlot(slot, []).runId };
+  return {
+    record: { ...record, warmAt: undefined, warmedFor: runAfter },
+    effects: expectRun(run, { type: 'scheduled', logicalDate, version }, context, { runAfter, logicalDate }),
+  };
 }
 
 function consumeAssets(record: DagRecord): DagRecord {

@@ -26,7 +26,7 @@ export const container: WorkKind<ContainerTaskSpec> = {
     );
     return route < 0 ? undefined : route;
   },
-  onRoute: (task, route) => ({ ...task, pool: undefined, ...task.routes?.[route]?.placement }),
+  onRoute: (task, route) => ({ ...task, pool: undefined, warm: undefined, ...task.routes?.[route]?.placement }),
   capacity: ({ size, spot }) => ({ size, spot }),
   notReadyExitCodes: ({ sensor }) => sensor?.notReadyExitCodes,
   succeeded: 'It exited with code 0.',

@@ -10,6 +10,9 @@ import type { TaskState } from '../states';
 import type { Scope } from '../values/evaluate';
 import type { Blocker } from '../why/blocker';
 
+/** All of a run that decides which route a task takes. */
+export type RoutedRun = Pick<RunRecord, 'type' | 'backfillId' | 'logicalDate'>;
+
 // A kind says what should happen, and the run or the attempt makes it so. That is why this folder takes only types
 // from theirs.
 
@@ -32,7 +35,7 @@ export interface WorkKind<Spec> extends BaseKind<Spec> {
   inputs(task: Spec): Expression[];
   withoutInputs(task: Spec): Spec;
   /** The position of the route that a new attempt takes, if any matches. */
-  chooseRoute?(task: Spec, run: RunRecord, now: Instant): number | undefined;
+  chooseRoute?(task: Spec, run: RoutedRun, now: Instant): number | undefined;
   onRoute?(task: Spec, route: number): Spec;
   /** Absent where the task does not choose what it runs on. */
   capacity?(task: Spec): Pick<Placement, 'size' | 'spot'>;

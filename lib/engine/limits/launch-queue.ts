@@ -155,9 +155,9 @@ function serve(id: LaunchQueueId, start: LaunchQueueRecord, { now, fact }: Conte
       waitsFor ??= probe && quota?.probes === 0 ? 'capacity' : nextTurnAt > until ? 'time' : undefined;
       if (waitsFor) continue;
       quota &&= probe ? { ...quota, probes: quota.probes - 1, freed: 0 } : { ...quota, freed: quota.freed - slots };
-      if (holder.kind === 'attempt')
+      if (holder.kind !== 'run')
         effects.push(
-          send('attempt', holder.id, { type: 'turn', launchQueue: id, place, at: Math.round(nextTurnAt), probe }),
+          send(holder.kind, holder.id, { type: 'turn', launchQueue: id, place, at: Math.round(nextTurnAt), probe }),
         );
       nextTurnAt += SECOND / Math.min(perSecond, ownRate);
       perSecond = Math.min(start.maxPerSecond, perSecond + 0.01);

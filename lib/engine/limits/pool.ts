@@ -11,7 +11,7 @@ export type PoolId =
 export interface Waiter {
   /** Its position in the queue. No two requests share one, so it also names the request. */
   readonly place: string;
-  readonly holder: Address<'run' | 'attempt'>;
+  readonly holder: Address<'run' | 'attempt' | 'fleet'>;
   readonly slots: number;
   /** A run that a person asked for, which a pause does not hold. */
   readonly manual?: true;

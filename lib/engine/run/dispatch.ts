@@ -1,8 +1,9 @@
-import { type Effect, send, wake } from '../decision';
+import { type Context, type Effect, send, wake } from '../decision';
 import { priorityOf } from './graph';
 import { type Instance, instanceId } from './instance';
 import type { InstanceStatus } from './instance-states';
 import type { OpenRun } from './run-scope';
+import { expectAfter } from './warm/expecting';
 
 /** Each decision sends a message to at most this many attempts of each sort, and then wakes the run for more. */
 const BATCH = 25;
@@ -12,7 +13,7 @@ export function isReady({ state, inFlight }: InstanceStatus): boolean {
 }
 
 /** Stops the attempts that are no longer wanted and, if `mayStart`, starts those that are ready. */
-export function dispatch(run: OpenRun, mayStart: boolean): Effect[] {
+export function dispatch(run: OpenRun, mayStart: boolean, context: Context): Effect[] {
   const { record, states } = run;
   const effects: Effect[] = [];
   const idOf = (instance: Instance, tryNumber: number) => ({ ...record.id, instance: instanceId(instance), tryNumber });
@@ -35,6 +36,7 @@ export function dispatch(run: OpenRun, mayStart: boolean): Effect[] {
     states.set(instance, { state: deferrable ? 'deferred' : 'queued', tries: tries + 1, inFlight: true, deferrable });
     effects.push(send('attempt', idOf(instance, tries + 1), { type: 'start', retrying: retrying === true }));
   }
+  effects.push(...expectAfter(run, starting, context));
 
   const moreToStart = mayStart && (states.count(readyWait) > 0 || (states.count(readyWork) > 0 && room() > 0));
   if (moreToStart || states.count(needsStop) > 0) effects.push(wake({ kind: 'run', id: record.id }));

@@ -21,6 +21,7 @@ import type { Instance } from './instance';
 import { isSettled } from './instance-states';
 import type { RunRecord } from './record';
 import type { OpenRun } from './run-scope';
+import { expectRun } from './warm/expecting';
 
 export function hasEnded({ state }: Pick<RunRecord, 'state'>): boolean {
   return state === 'success' || state === 'failed';
@@ -69,6 +70,7 @@ export function proceed(run: OpenRun, advance: Advance, context: Context): Decis
       const timesOutAt =
         runTimeoutMs === undefined || record.stopping ? undefined : (record.timesOutAt ?? now + runTimeoutMs);
       enter('running', { startedAt: latestStart(record) ?? now, timesOutAt });
+      effects.push(...expectRun(record.id, record, context));
       advance.consider(states.walk());
       advance.finish();
     }
@@ -80,7 +82,7 @@ export function proceed(run: OpenRun, advance: Advance, context: Context): Decis
     if (claims !== record.claims) record = { ...record, claims };
     effects.push(...asks);
   }
-  effects.push(...dispatch({ ...run, record }, record.state === 'running' && isAdmitted(record) && !held));
+  effects.push(...dispatch({ ...run, record }, record.state === 'running' && isAdmitted(record) && !held, context));
 
   if (isDone()) {
     const { error, failure, failedInstance } = failureOf({ ...run, record });

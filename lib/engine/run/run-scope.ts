@@ -157,6 +157,19 @@ function variableValue(fact: GetFact, key: string): Json {
   );
 }
 
+/** The value of an expression that refers to nothing but what its deploy knew. */
+export function deployedValue(expression: Expression, version: DagVersion): Json {
+  return evaluate(expression, {
+    timezone: version.spec.timezone,
+    file: noFiles,
+    secretFile: noFiles,
+    read(reference) {
+      if (reference.op !== 'placeholder') throw new ValueError(`${describe(reference)} has a value only in a run`);
+      return placeholderValue(version, reference);
+    },
+  });
+}
+
 function placeholderValue({ bindings }: DagVersion, { name, hint }: Expression & { op: 'placeholder' }): Json {
   const value = bindings.values[name];
   if (value !== undefined) return value;

@@ -1,7 +1,9 @@
+import { fleetOf } from '../attempt/fleet';
 import type { AttemptRecord, Draft } from '../attempt/record';
 import { taskOf, traitsOf } from '../attempt/task';
 import { waitKindOf } from '../attempt/waiting';
 import type { GetFact } from '../facts';
+import { isComing, isLive } from '../fleet/record';
 import { awaitedClaim, type Claim } from '../limits/claims';
 import { placeOfHolder } from '../limits/pool';
 import { sentence } from '../sentence';
@@ -63,6 +65,8 @@ export function attemptBlocker(attempt: AttemptRecord, fact: GetFact): Blocker {
     case 'awaitingCapacity':
     case 'launching':
       return refusalBlocker(attempt, fact) ?? starting();
+    case 'awaitingContainer':
+      return containerBlocker(attempt, fact);
     case 'finding':
       return { blocker: 'nothing', message: `${attempt.search.why} Its container is being looked for.` };
     case 'running':
@@ -72,6 +76,22 @@ export function attemptBlocker(attempt: AttemptRecord, fact: GetFact): Blocker {
     case 'ended':
       return { blocker: 'nothing', message: attempt.ending.message };
   }
+}
+
+function containerBlocker(attempt: Draft<'launch'>, fact: GetFact): Blocker {
+  const id = fleetOf(attempt);
+  const { containers = [], waiting = [], refusal, shape } = (id && fact('fleet', id)) ?? {};
+  const ahead = waiting.findIndex(({ instance }) => instance === attempt.id.instance);
+  const launched = containers.filter((container) => isComing(container) && container.state !== 'queued');
+  if (ahead < launched.length) return { blocker: 'nothing', message: 'Its container is starting.' };
+  const refused = containers.some(({ state }) => state === 'queued') && refusalBlocker({ ...attempt, refusal }, fact);
+  if (refused) return refused;
+  const count = containers.filter(isLive).length;
+  const queue = ahead === 0 ? '' : `, and ${ahead} other ${ahead === 1 ? 'step is' : 'steps are'} before it`;
+  const raise = count === shape?.maxContainers ? ' or warm.maxContainers is raised' : '';
+  const taken =
+    count === 1 ? "Its run's one warm container is taken" : `All ${count} of its run's warm containers are taken`;
+  return { blocker: 'task_limit', message: `${taken}${queue}; it starts when one is free${raise}.` };
 }
 
 function refusalBlocker(attempt: Draft<'launch'>, fact: GetFact): Blocker | undefined {

@@ -1,5 +1,7 @@
 import { type Call, type Envelope, send } from '../../engine/decision';
-import type { Key, Ports, Runner } from '../ports';
+import type { LaunchResult } from '../../engine/launch';
+import type { Instant } from '../../spec/dag';
+import type { AgentContainers, Key, Ports, Runner } from '../ports';
 import { BLOBS, keyOf, partsOf } from '../store/keys';
 import { valueIn } from '../store/stored';
 import type { Services } from './commit';
@@ -9,6 +11,24 @@ const PURGE_BATCH = 100;
 
 export function warnOf({ log }: Pick<Ports, 'log'>, what: string, key: Key, error: unknown): void {
   log('warn', `${what} failed, and will be made up for later`, { ...key, error: String(error) });
+}
+
+function agentsOf({ runners: { container } }: Ports): AgentContainers {
+  if (!container.agents) throw new Error(`${container.traits.platform} runs no agents.`);
+  return container.agents;
+}
+
+async function launchAt(
+  at: Instant,
+  key: Key,
+  ports: Ports,
+  launch: () => Promise<LaunchResult>,
+): Promise<LaunchResult> {
+  if (at > ports.clock.now()) await ports.clock.sleep(at - ports.clock.now());
+  return launch().catch((error: unknown) => {
+    warnOf(ports, 'A launch call', key, error);
+    return { outcome: 'unknown', detail: String(error) };
+  });
 }
 
 /** Makes a call that a decision asked for, and gives the message that carries its answer. */
@@ -27,12 +47,24 @@ export async function makeCall(
     case 'launch': {
       const { attempt, token } = call.request;
       const runner: Runner = runners[call.request.runner];
-      if (call.at > clock.now()) await clock.sleep(call.at - clock.now());
-      const result = await runner.launch(call.request).catch((error: unknown) => {
-        warnOf(ports, 'A launch call', keyOf({ kind: 'attempt', id: attempt }), error);
-        return { outcome: 'unknown', detail: String(error) } as const;
-      });
+      const result = await launchAt(call.at, keyOf({ kind: 'attempt', id: attempt }), ports, () =>
+        runner.launch(call.request),
+      );
       return send('attempt', attempt, { type: 'launched', token, call: call.call, result }).envelope;
+    }
+    case 'launchAgent': {
+      const { fleet, token } = call.request;
+      const result = await launchAt(call.at, keyOf({ kind: 'fleet', id: fleet }), ports, () =>
+        agentsOf(ports).launch(call.request),
+      );
+      return send('fleet', fleet, { type: 'launched', token, call: call.call, result }).envelope;
+    }
+    case 'stopAgent':
+      await agentsOf(ports).stop(call.handle, call.reason);
+      return undefined;
+    case 'inspectAgent': {
+      const report = await agentsOf(ports).inspect(call.token, call.handle);
+      return send('fleet', call.fleet, { type: 'report', report, asked: true }).envelope;
     }
     case 'find': {
       const askedAt = clock.now();

@@ -4,6 +4,7 @@ import type { LaunchQueueId } from '../../engine/limits/launch-queue';
 import type { PoolId } from '../../engine/limits/pool';
 import { logicalDateOf } from '../../engine/run-id';
 import type { Instant } from '../../spec/dag';
+import { BELL } from '../../spec/deploy/agent';
 import { hashOf } from '../../spec/hash';
 import { iso } from '../../spec/time';
 import type { Key, Range } from '../ports';
@@ -36,6 +37,8 @@ export function keyOf(address: Address): Key {
       return { partition: assetPartition(address.id), sort: 'asset' };
     case 'destination':
       return { partition: `destination/${address.id}`, sort: 'destination' };
+    case 'fleet':
+      return { partition: `${BELL.partitionPrefix}${address.id.dagId}/${address.id.runId}`, sort: address.id.name };
     case 'idempotency':
       return { partition: `ticket/${address.id.dagId}/${address.id.key}`, sort: 'ticket' };
   }

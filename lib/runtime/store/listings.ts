@@ -2,6 +2,7 @@ import type { AttemptRecord } from '../../engine/attempt/record';
 import { describeAssets } from '../../engine/dag/blocker';
 import type { DagRecord } from '../../engine/dag/record';
 import type { Kind } from '../../engine/decision';
+import { bellOf } from '../../engine/fleet/record';
 import { hasEnded, latestStart, wasCancelled } from '../../engine/run/lifecycle';
 import type { RunRecord } from '../../engine/run/record';
 import type { RunState } from '../../engine/states';
@@ -100,6 +101,8 @@ const LISTERS: { readonly [K in Kind]?: (record: Records[K], stored: Stored<K>) 
     summary: JSON.stringify(listedRun(run)),
   }),
   attempt: listAttempt,
+  // It is in no index. Idle agents read this, and may read nothing else of the item.
+  fleet: (fleet) => ({ summary: bellOf(fleet) }),
   destination: (_, { address: { id } }) => ({ byParent: { list: LISTS.destinations, order: id }, summary: '{}' }),
   asset: ({ count, updates }, { address: { id } }) => ({
     byParent: { list: LISTS.assets, order: id },

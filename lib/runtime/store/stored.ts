@@ -7,6 +7,8 @@ import { type BackfillRecord, backfillMachine } from '../../engine/backfill';
 import { dagMachine } from '../../engine/dag/machine';
 import type { DagRecord } from '../../engine/dag/record';
 import type { Address, IdOf, Kind, Machine, OutboxEffect } from '../../engine/decision';
+import { failFleet, fleetMachine } from '../../engine/fleet/machine';
+import type { FleetRecord } from '../../engine/fleet/record';
 import { type IdempotencyRecord, idempotencyMachine } from '../../engine/idempotency';
 import { withInvariants } from '../../engine/invariants';
 import { withLastResort } from '../../engine/last-resort';
@@ -28,6 +30,7 @@ export interface Records {
   idempotency: IdempotencyRecord;
   backfill: BackfillRecord;
   asset: AssetRecord;
+  fleet: FleetRecord;
   destination: DestinationRecord;
 }
 
@@ -40,6 +43,7 @@ export const MACHINES: { readonly [K in Kind]: Machine<K, Records[K]> } = {
   idempotency: withInvariants(idempotencyMachine),
   backfill: withInvariants(backfillMachine),
   asset: withInvariants(assetMachine),
+  fleet: withLastResort(withInvariants(fleetMachine), failFleet),
   destination: withInvariants(destinationMachine),
 };
 

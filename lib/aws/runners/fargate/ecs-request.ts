@@ -1,6 +1,7 @@
 import type { RunTaskCommandInput, TaskOverride } from '@aws-sdk/client-ecs';
 import * as z from 'zod';
-import type { ContainerRequest } from '../../../engine/launch';
+import type { AgentRequest, ContainerRequest } from '../../../engine/launch';
+import { AGENT_VARIABLES, AGENT_VARIANT } from '../../../spec/deploy/agent';
 import {
   type EcsTarget,
   FILE_HELPER_CONTAINER,
@@ -11,6 +12,7 @@ import {
 } from '../../../spec/deploy/deployment';
 import { ValueError } from '../../../spec/errors';
 import type { AwsSettings } from '../../settings';
+import { agentName } from './agent-name';
 
 const MAX_OVERRIDE_BYTES = 8_192;
 
@@ -27,7 +29,7 @@ export const ecsTarget: z.ZodType<EcsTarget> = z.object({
 export type RunnerSettings = Pick<AwsSettings, 'installation' | 'clusterArn' | 'network'>;
 
 /** The same request always gives the same call, which ECS requires of a replayed token. */
-export function runTaskInput(request: ContainerRequest, settings: RunnerSettings): RunTaskCommandInput {
+export function runTaskInput(request: ContainerRequest | AgentRequest, settings: RunnerSettings): RunTaskCommandInput {
   const { data: target } = ecsTarget.safeParse(request.target);
   if (!target) throw new ValueError("This DAG version's container was not deployed to ECS. Deploy its stack again.");
   const { network } = settings;
@@ -48,9 +50,9 @@ export function runTaskInput(request: ContainerRequest, settings: RunnerSettings
         assignPublicIp: target.assignPublicIp ?? network.assignPublicIp,
       },
     },
-    overrides: overridesFor(request),
+    overrides: 'fleet' in request ? agentOverrides(request, settings) : overridesFor(request),
     propagateTags: 'TASK_DEFINITION',
-    tags: [{ key: 'leeward:dag', value: request.attempt.dagId }],
+    tags: [{ key: 'leeward:dag', value: ('fleet' in request ? request.fleet : request.attempt).dagId }],
   };
 }
 
@@ -62,24 +64,43 @@ function helperArguments({ files, secretFiles = [] }: ContainerRequest): string[
   ];
 }
 
-function taskDefinitionFor(request: ContainerRequest, { taskDefinitions }: EcsTarget): string {
+function variantsFor(request: ContainerRequest | AgentRequest): string[] {
+  if ('fleet' in request) return [AGENT_VARIANT];
   const { shell, hasOutput } = request;
   // A task that takes a file only on some runs has just the definition with the helper, which then fetches nothing.
-  const arn = [helperArguments(request).length > 0, true]
-    .map((withFiles) => taskDefinitions[variantName({ shell, files: withFiles, hasOutput })])
+  return [helperArguments(request).length > 0, true].map((files) => variantName({ shell, files, hasOutput }));
+}
+
+function taskDefinitionFor(request: ContainerRequest | AgentRequest, { taskDefinitions }: EcsTarget): string {
+  const arn = variantsFor(request)
+    .map((variant) => taskDefinitions[variant])
     .find(Boolean);
   if (!arn) throw new ValueError('This DAG version has no task definition for this task. Deploy its stack again.');
   return arn;
 }
 
-function overridesFor(request: ContainerRequest): TaskOverride {
-  const { command, environment, size, taskRole } = request;
-  const fetches = helperArguments(request);
-  const overrides: TaskOverride = {
+function taskOverrides({ size, taskRole }: ContainerRequest | AgentRequest): TaskOverride {
+  return {
     cpu: String(size.cpu),
     memory: String(size.memoryMiB),
     ...(size.diskGiB !== undefined && { ephemeralStorage: { sizeInGiB: size.diskGiB } }),
     ...(taskRole !== undefined && { taskRoleArn: taskRole }),
+  };
+}
+
+function agentOverrides(request: AgentRequest, { installation }: RunnerSettings): TaskOverride {
+  const environment = [
+    { name: AGENT_VARIABLES.container, value: agentName(request) },
+    { name: AGENT_VARIABLES.api, value: installationNames(installation).agentApi },
+  ];
+  return { ...taskOverrides(request), containerOverrides: [{ name: MAIN_CONTAINER, environment }] };
+}
+
+function overridesFor(request: ContainerRequest): TaskOverride {
+  const { command, environment } = request;
+  const fetches = helperArguments(request);
+  const overrides: TaskOverride = {
+    ...taskOverrides(request),
     containerOverrides: [
       {
         name: MAIN_CONTAINER,

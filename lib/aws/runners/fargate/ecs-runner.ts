@@ -1,7 +1,14 @@
 import { type ECSClient, ListTasksCommand, RunTaskCommand, StopTaskCommand } from '@aws-sdk/client-ecs';
-import type { ContainerReport, ContainerRequest, LaunchResult, OutputSearch } from '../../../engine/launch';
-import type { Clock, ContainerRef, LogPage, LogRange, LogTimes, Runner } from '../../../runtime/ports';
+import type {
+  AgentRequest,
+  ContainerReport,
+  ContainerRequest,
+  LaunchResult,
+  OutputSearch,
+} from '../../../engine/launch';
+import type { AgentContainers, Clock, ContainerRef, LogPage, LogRange, LogTimes, Runner } from '../../../runtime/ports';
 import type { Instant } from '../../../spec/dag';
+import { stepLogStream } from '../../../spec/deploy/agent';
 import { type EcsTarget, installationNames, LOG_PREFIX, MAIN_CONTAINER } from '../../../spec/deploy/deployment';
 import { ValueError } from '../../../spec/errors';
 import type { LogStream, TaskLogs } from '../task-logs';
@@ -16,6 +23,11 @@ const MAX_REASON_LENGTH = 255;
 
 export class EcsRunner implements Runner<ContainerRequest> {
   readonly traits = FARGATE_TRAITS;
+  readonly agents: AgentContainers = {
+    launch: (request) => this.launch(request),
+    stop: (handle, reason) => this.stop({ handle }, reason),
+    inspect: (token, handle) => this.describe(token, handle),
+  };
   private readonly describer: TaskDescriber;
 
   constructor(
@@ -29,7 +41,7 @@ export class EcsRunner implements Runner<ContainerRequest> {
     this.describer = new TaskDescriber(client, settings.clusterArn, clock);
   }
 
-  async launch(request: ContainerRequest): Promise<LaunchResult> {
+  async launch(request: ContainerRequest | AgentRequest): Promise<LaunchResult> {
     try {
       return resultOfReply(await this.launcher.send(new RunTaskCommand(runTaskInput(request, this.settings))));
     } catch (error) {
@@ -48,7 +60,7 @@ export class EcsRunner implements Runner<ContainerRequest> {
     }
   }
 
-  async stop({ handle }: ContainerRef, reason: string): Promise<void> {
+  async stop({ handle }: Pick<ContainerRef, 'handle'>, reason: string): Promise<void> {
     const input = {
       cluster: this.settings.clusterArn,
       task: handle,
@@ -62,11 +74,13 @@ export class EcsRunner implements Runner<ContainerRequest> {
     }
   }
 
-  async inspect(container: ContainerRef): Promise<ContainerReport> {
-    const { handle, token } = container;
+  private async describe(token: string, handle: string): Promise<ContainerReport> {
     const task = await this.describer.describe(handle);
-    if (!task) return { token, handle, status: 'missing' };
-    const report = reportOf(ecsTask.parse(task), token, this.clock.now());
+    return task ? reportOf(ecsTask.parse(task), token, this.clock.now()) : { token, handle, status: 'missing' };
+  }
+
+  async inspect(container: ContainerRef): Promise<ContainerReport> {
+    const report = await this.describe(container.token, container.handle);
     const checked = await checkArchitecture(report, this.logs, streamOf(container));
     // An inspection never withholds an exit while it waits for the log, or a task that has ended could be timed out.
     return checked.exit ? checked : report;
@@ -86,8 +100,11 @@ export class EcsRunner implements Runner<ContainerRequest> {
   }
 }
 
-function streamOf({ handle, target }: ContainerRef): LogStream {
-  return streamIn(ecsTarget.parse(target), handle);
+function streamOf({ handle, token, target, isStep }: ContainerRef): LogStream {
+  const logs = ecsTarget.parse(target);
+  return isStep
+    ? { logGroupName: logs.logGroup, logStreamName: stepLogStream(logs.logPrefix, token) }
+    : streamIn(logs, handle);
 }
 
 function streamIn({ logGroup, logPrefix }: Pick<EcsTarget, 'logGroup' | 'logPrefix'>, handle: string): LogStream {

@@ -1,0 +1,65 @@
+import type { ContainerBinding } from '../../spec/deploy/manifest';
+import { type Context, type Decision, type Effect, send } from '../decision';
+import type { Exit, FleetId } from '../launch';
+import type { RunnerTraits } from '../runner-traits';
+import { type AgentContainer, attemptOf, type FleetRecord, type FleetStep } from './record';
+
+/** A fleet within one decision, with the effects of its changes so far. */
+export class Fleet {
+  readonly effects: Effect[] = [];
+
+  constructor(
+    readonly id: FleetId,
+    public record: FleetRecord,
+    readonly context: Context,
+  ) {}
+
+  get now(): number {
+    return this.context.now;
+  }
+
+  get traits(): RunnerTraits {
+    return this.context.fact('runner', 'container');
+  }
+
+  get binding(): ContainerBinding {
+    const { version, container } = this.record.shape;
+    const binding = this.context.fact('version', version).bindings.containers[container];
+    if (!binding) throw new Error(`"${container}" is not bound in version ${version}.`);
+    return binding;
+  }
+
+  find(token: string): AgentContainer | undefined {
+    return this.record.containers.find((container) => container.token === token);
+  }
+
+  set(changes: Partial<FleetRecord>): void {
+    this.record = { ...this.record, ...changes };
+  }
+
+  /** Changes a container, and gives it as it then is. */
+  change(container: AgentContainer, changes: Partial<AgentContainer>): AgentContainer {
+    const changed = { ...container, ...changes };
+    this.set({ containers: this.record.containers.map((one) => (one.token === container.token ? changed : one)) });
+    return changed;
+  }
+
+  remove({ token }: AgentContainer): void {
+    this.set({ containers: this.record.containers.filter((one) => one.token !== token) });
+  }
+
+  /** Tells steps that this container will not run them. With an exit, it is gone, and may have begun those it had leased. */
+  takeBack({ token }: AgentContainer, steps: readonly FleetStep[], exit?: Exit): void {
+    for (const step of steps)
+      this.effects.push(
+        send('attempt', attemptOf(this.id, step), { type: 'takenBack', request: step.request, token, exit }),
+      );
+  }
+
+  /** A fleet exists only while it has something to do. */
+  decision(): Decision<FleetRecord> {
+    const { containers, waiting, forecastAt } = this.record;
+    const isNeeded = containers.length > 0 || waiting.length > 0 || forecastAt !== undefined;
+    return { record: isNeeded ? this.record : undefined, effects: this.effects };
+  }
+}

@@ -1,0 +1,152 @@
+import type { Instant, Size, WarmSpec } from '../../spec/dag';
+import type { AttemptId, ContainerReport, FleetId, LaunchRefusal, LaunchResult } from '../launch';
+import type { Turn } from '../limits/launch-queue';
+
+/** What all the containers of a fleet have in common, besides their run. */
+export interface Shape extends WarmSpec {
+  readonly version: string;
+  /** A key of `Bindings.containers`. */
+  readonly container: string;
+  readonly size: Size;
+  readonly spot: boolean;
+  readonly taskRole?: string;
+}
+
+/** One request of an attempt for a container. The attempt leases its work only to its latest request. */
+export interface StepId {
+  readonly instance: string;
+  readonly tryNumber: number;
+  readonly request: number;
+}
+
+export interface FleetStep extends StepId {
+  readonly priority: number;
+  /** It has been leased, and is to be stopped. */
+  readonly stop?: true;
+}
+
+export interface AgentContainer {
+  readonly token: string;
+  readonly state: /** It waits for its turn in a launch queue, or for the platform to have room. */
+    | 'queued'
+    /** Its launch call has no known outcome yet. */
+    | 'launching'
+    /** Its agent has yet to call. */
+    | 'starting'
+    | 'ready'
+    /** It has been told to exit, or the platform to stop it. */
+    | 'stopping'
+    /** It still counts against the platform's quota. */
+    | 'stopped';
+  /** When it entered that state or, once it is ready, last ran out of steps. */
+  readonly since: Instant;
+  readonly spot: boolean;
+  readonly launchedAt: Instant;
+  readonly handle?: string;
+  readonly imageDigest?: string;
+  /** How many launch calls have been made. */
+  readonly calls: number;
+  readonly queuePlace?: string;
+  readonly turn?: 'paced' | 'probe';
+  /** It was started ahead of steps that were expected then, and does not count as idle before. */
+  readonly expectedAt?: Instant;
+  /** The steps that it has been offered, and has not reported on. */
+  readonly steps: readonly FleetStep[];
+  readonly offeredAt?: Instant;
+  readonly stepsRun: number;
+  /** The task of its last steps, and how long the slowest of them took. */
+  readonly pace?: { readonly task: string; readonly ms: number };
+  readonly lookAt?: Instant;
+}
+
+/** A scheduled slot whose run does not exist yet. */
+export interface ComingSlot {
+  readonly runAfter: Instant;
+  readonly logicalDate: Instant;
+}
+
+/** The containers of one shape that run an agent for one run, and the steps that wait for them. */
+export interface FleetRecord {
+  readonly shape: Shape;
+  readonly containers: readonly AgentContainer[];
+  /** In the order in which they start. */
+  readonly waiting: readonly FleetStep[];
+  /** Its order in a launch queue, which is that of the last step to join. */
+  readonly place?: string;
+  /** The latest refusal of a launch, until one is accepted. */
+  readonly refusal?: LaunchRefusal & { readonly since: Instant };
+  /** Spot has had no capacity for it. */
+  readonly onDemand?: true;
+  /** A container has failed to start, and none has started since. */
+  readonly failing?: true;
+  readonly slot?: ComingSlot;
+  /** The tasks, by their order, for which containers have already been started ahead. */
+  readonly prepared?: readonly number[];
+  /** When to look again at what the run will need. */
+  readonly forecastAt?: Instant;
+}
+
+/** What an agent's call says, with the results left out. */
+export interface AgentCall {
+  readonly type: 'call';
+  readonly token: string;
+  /** Their attempts have stored how they ended. */
+  readonly ended?: readonly (StepId & { readonly ms: number })[];
+  readonly returned?: readonly StepId[];
+  /** Their attempts would give no lease. */
+  readonly refused?: readonly StepId[];
+  readonly running?: StepId;
+  readonly retiring?: true;
+}
+
+export type FleetMessage =
+  | { readonly type: 'join'; readonly shape: Shape; readonly step: FleetStep; readonly place: string }
+  | { readonly type: 'withdraw'; readonly step: StepId; readonly isLeased: boolean }
+  /** Its run, or a slot, may soon have steps for it. */
+  | { readonly type: 'expect'; readonly shape: Shape; readonly slot?: ComingSlot }
+  | AgentCall
+  /** An agent is about to be told that there is no work for it. */
+  | { readonly type: 'idle'; readonly token: string }
+  | { readonly type: 'launched'; readonly token: string; readonly call: number; readonly result: LaunchResult }
+  | { readonly type: 'report'; readonly report: ContainerReport; readonly asked: boolean }
+  | Turn;
+
+export function attemptOf({ dagId, runId }: FleetId, { instance, tryNumber }: StepId): AttemptId {
+  return { dagId, runId, instance, tryNumber };
+}
+
+export function isOfAttempt(a: Omit<StepId, 'request'>, b: Omit<StepId, 'request'>): boolean {
+  return a.tryNumber === b.tryNumber && a.instance === b.instance;
+}
+
+export function isSameStep(a: StepId, b: StepId): boolean {
+  return a.request === b.request && isOfAttempt(a, b);
+}
+
+/** It is on its way to being ready. */
+export function isComing({ state }: AgentContainer): boolean {
+  return state === 'queued' || state === 'launching' || state === 'starting';
+}
+
+/** It counts towards `maxContainers`. */
+export function isLive(container: AgentContainer): boolean {
+  return container.state === 'ready' || isComing(container) || container.steps.length > 0;
+}
+
+export function isIdle({ state, steps }: AgentContainer): boolean {
+  return state === 'ready' && steps.length === 0;
+}
+
+export function idleUntil({ since, expectedAt = since }: AgentContainer, { idleMs }: Shape): Instant {
+  return Math.max(since, expectedAt) + idleMs;
+}
+
+/** Enough of its token to tell it from the others. */
+export function bellNameOf(token: string): string {
+  return token.slice(0, 8);
+}
+
+/** Names the containers whose agents should call, if they are idle. */
+export function bellOf({ containers }: FleetRecord): string {
+  return `call:${containers.flatMap((one) => (isIdle(one) || isComing(one) ? [] : bellNameOf(one.token)))}`;
+}

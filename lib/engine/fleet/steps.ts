@@ -1,0 +1,137 @@
+import { MINUTE, SECOND } from '../../spec/time';
+import { splitInstanceId } from '../run/instance';
+import type { Fleet } from './fleet';
+import { hasUse } from './forecast';
+import { launchQueueOf } from './launching';
+import {
+  type AgentCall,
+  type AgentContainer,
+  type FleetMessage,
+  type FleetStep,
+  idleUntil,
+  isIdle,
+  isOfAttempt,
+  isSameStep,
+  type StepId,
+} from './record';
+import { retire, stop } from './stopping';
+
+/** Keeps the record small. A step that finds no room asks again. */
+const MAX_WAITING = 2_000;
+/** Very short steps go out together, or their calls would need more Lambda concurrency than a new account has. */
+const BATCH = { steps: 25, ms: 500 };
+/** An agent that has not come for an offer by now never will. */
+const OFFER_PATIENCE = MINUTE;
+/** The next step of a chain may still be on its way. */
+export const GIVE_WAY_AFTER = 2 * SECOND;
+
+const taskOf = ({ instance }: StepId): string => splitInstanceId(instance).task;
+
+export function onJoin(fleet: Fleet, { step, place }: FleetMessage & { type: 'join' }): void {
+  const holder = fleet.record.containers.find(({ steps }) => steps.some((other) => isOfAttempt(other, step)));
+  const earlier = (holder?.steps ?? fleet.record.waiting).find((other) => isOfAttempt(other, step));
+  if (earlier && earlier.request >= step.request) return;
+  if (earlier) drop(fleet, earlier);
+  const deaf =
+    holder?.state === 'ready' && fleet.now - (holder.offeredAt ?? 0) > OFFER_PATIENCE && fleet.find(holder.token);
+  if (deaf && isIdle(deaf)) stop(fleet, deaf, 'its agent did not call');
+  const { waiting } = fleet.record;
+  if (waiting.length >= MAX_WAITING) return;
+  const after = waiting.findLastIndex(({ priority }) => priority >= step.priority);
+  fleet.set({ waiting: waiting.toSpliced(after + 1, 0, step), place });
+}
+
+function drop(fleet: Fleet, step: StepId): void {
+  const isIt = (other: StepId): boolean => isSameStep(other, step);
+  const { waiting, containers } = fleet.record;
+  if (waiting.some(isIt)) fleet.set({ waiting: waiting.filter((other) => !isIt(other)) });
+  for (const container of containers)
+    if (container.steps.some(isIt)) fleet.change(container, { steps: container.steps.filter((other) => !isIt(other)) });
+}
+
+export function onWithdraw(fleet: Fleet, { step, isLeased }: FleetMessage & { type: 'withdraw' }): void {
+  if (!isLeased) drop(fleet, step);
+  const holder = fleet.record.containers.find(({ steps }) => steps.some((other) => isSameStep(other, step)));
+  if (!holder) return;
+  fleet.change(holder, {
+    steps: holder.steps.map((other) => (isSameStep(other, step) ? { ...other, stop: true } : other)),
+  });
+}
+
+/** A step is stopped by stopping its container. Any that came with it are reported or handed back first, within a second. */
+export function stopWithdrawn(fleet: Fleet): void {
+  for (const container of fleet.record.containers) {
+    const { state, steps } = container;
+    if (state === 'ready' && steps.length > 0 && steps.every((step) => step.stop))
+      stop(fleet, container, 'its step was stopped');
+  }
+}
+
+/** A call can be a late copy of an old one, so it removes only the steps that it names. */
+export function onCall(
+  fleet: Fleet,
+  { token, ended = [], returned = [], refused = [], running, retiring }: AgentCall,
+): void {
+  let container = fleet.find(token);
+  if (container?.state === 'starting') {
+    container = fleet.change(container, { state: 'ready', since: fleet.now });
+    fleet.set({ failing: undefined });
+  }
+  if (container?.state !== 'ready' && container?.state !== 'stopping') return;
+  const among = (ids: readonly StepId[]) => (step: FleetStep) => ids.some((id) => isSameStep(id, step));
+  const run = container.steps.filter(among(ended));
+  const left = container.steps.filter((step) => !among([...ended, ...refused])(step));
+  // An agent that retires begins nothing more, so it also hands back what it has not heard of.
+  const unbegun = left.filter((step) => (retiring ? !running || !isSameStep(step, running) : among(returned)(step)));
+  const steps = left.filter((step) => !unbegun.includes(step));
+  fleet.takeBack(container, unbegun);
+  if (steps.length < container.steps.length) {
+    const last = run.at(-1);
+    const pace = last && { task: taskOf(last), ms: Math.max(...ended.map(({ ms }) => ms)) };
+    container = fleet.change(container, {
+      steps,
+      stepsRun: container.stepsRun + run.length,
+      pace: unbegun.length > 0 ? undefined : (pace ?? container.pace),
+      ...(container.state === 'ready' && { since: fleet.now }),
+    });
+  }
+  if (retiring || container.stepsRun >= (fleet.record.shape.stepsPerContainer ?? Infinity)) retire(fleet, container);
+}
+
+/** How many steps of this task a container can hold at once. */
+function capacityFor({ pace, stepsRun }: AgentContainer, step: FleetStep, fleet: Fleet): number {
+  const together = pace?.task === taskOf(step) ? Math.min(BATCH.steps, Math.floor(BATCH.ms / Math.max(1, pace.ms))) : 1;
+  return Math.min(Math.max(1, together), (fleet.record.shape.stepsPerContainer ?? Infinity) - stepsRun);
+}
+
+/** Offers waiting steps to containers, first to those used last, so that any which are not needed reach their idle timeout. */
+export function offer(fleet: Fleet): void {
+  if (fleet.record.waiting.length === 0) return;
+  const { now } = fleet;
+  // An offer made at this very instant is not stored yet, and so can still grow.
+  const open = fleet.record.containers.filter((one) => isIdle(one) || (one.state === 'ready' && one.offeredAt === now));
+  for (const container of open.sort((a, b) => b.steps.length - a.steps.length || b.since - a.since)) {
+    const { waiting } = fleet.record;
+    const first = container.steps[0] ?? waiting[0];
+    if (!first) return;
+    const front = waiting.slice(0, Math.max(0, capacityFor(container, first, fleet) - container.steps.length));
+    const other = front.findIndex((step) => taskOf(step) !== taskOf(first));
+    const taken = other < 0 ? front : front.slice(0, other);
+    if (taken.length === 0) continue;
+    fleet.change(container, { steps: [...container.steps, ...taken], offeredAt: now });
+    fleet.set({ waiting: waiting.slice(taken.length) });
+  }
+}
+
+/** An idle agent keeps asking, so it is retired on time even when no scheduler is running. */
+export function onIdle(fleet: Fleet, token: string): void {
+  const container = fleet.find(token);
+  if (!container || !isIdle(container)) return;
+  const { now, context } = fleet;
+  const queue = launchQueueOf(container);
+  const isInTheWay = (): boolean =>
+    now - container.since >= GIVE_WAY_AFTER &&
+    context.fact('launchQueue', queue)?.quota !== undefined &&
+    context.fact('waiters', queue).waiters.length > 0;
+  if (now >= idleUntil(container, fleet.record.shape) || !hasUse(fleet) || isInTheWay()) retire(fleet, container);
+}

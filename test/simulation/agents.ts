@@ -1,0 +1,158 @@
+import { pack, unpack } from '../../lib/agent/packing';
+import { type AgentPorts, type StepResult, serve } from '../../lib/agent/serve';
+import type { AgentEvent, AgentResult, Bell, Step, WorkCall, WorkReply } from '../../lib/engine/fleet/protocol';
+import { UNREACHABLE_EXIT_CODE } from '../../lib/spec/deploy/agent';
+import { MINUTE, SECOND } from '../../lib/spec/time';
+import type { TaskState } from '../aws/stand-in/ecs-shapes';
+import type { Container, FargateOptions } from './fargate';
+import { latencyOf } from './latency';
+
+export const TASK_ROLE = 'arn:aws:iam::123456789012:role/leeward/test/Tools';
+
+/** How an agent reaches Leeward. */
+export interface AgentNetwork {
+  invoke(event: AgentEvent): Promise<AgentResult>;
+  readBell(bell: Bell): string | undefined;
+  /** The least that an agent sleeps. Random seeds would otherwise spend most of their time reading bells. */
+  readonly shortestSleepMs: number;
+}
+
+export interface AgentHost {
+  begin(step: Pick<Container, 'attempt' | 'command'>): Container;
+  end(step: Container): void;
+  exit(exitCode: number): void;
+  reclaim(): void;
+}
+
+const NEVER = new Promise<never>(() => {});
+
+/** One container that runs the agent's real loop, with steps, a network and a platform that are played. */
+export class SimulatedAgent {
+  /** When it last had a step, or else started. */
+  busyAt: number;
+  /** Whether it has been made to stand still, which excuses it for being idle. */
+  wasFrozen = false;
+  private readonly termination = new AbortController();
+  private step: Container | undefined;
+  private isDead = false;
+  private frozenUntil = 0;
+
+  constructor(
+    private readonly name: string,
+    private readonly task: TaskState,
+    private readonly host: AgentHost,
+    private readonly options: FargateOptions,
+  ) {
+    const { clock, network } = options;
+    this.busyAt = clock.now();
+    const ports: AgentPorts = {
+      now: () => clock.now(),
+      sleep: (ms, until) => this.pause(Math.max(ms, network.shortestSleepMs), until),
+      call: (call) => this.call(call),
+      isRinging: async (bell) => {
+        await this.pause(latencyOf('GetItem'));
+        if (this.happens(options.weather.throttle)) throw new Error('Injected: Rate exceeded');
+        return network.readBell(bell)?.includes(bell.name) ?? true;
+      },
+      run: (step) => this.run(step),
+      terminated: this.termination.signal,
+      warn: () => {},
+    };
+    void serve(ports).then((reason) => this.die(reason === undefined ? UNREACHABLE_EXIT_CODE : 0));
+  }
+
+  /** SIGTERM, and SIGKILL two minutes later. A host that stands still delivers neither until it goes on. */
+  terminate(): void {
+    const { clock } = this.options;
+    clock.after(Math.max(100, this.frozenUntil - clock.now() - 1), () => {
+      this.termination.abort();
+      clock.after(2 * MINUTE, () => this.die(137));
+    });
+  }
+
+  private die(exitCode: number): void {
+    if (this.isDead) return;
+    this.isDead = true;
+    this.endStep();
+    this.host.exit(exitCode);
+  }
+
+  private endStep(): void {
+    if (!this.step) return;
+    this.host.end(this.step);
+    this.step = undefined;
+    this.busyAt = this.options.clock.now();
+  }
+
+  private happens(likelihood: number): boolean {
+    return likelihood > 0 && this.options.chance.fraction() < likelihood;
+  }
+
+  /** Once the container is dead, nothing that it waits for ever happens. */
+  private async pause(ms: number, until?: AbortSignal): Promise<void> {
+    if (!until?.aborted)
+      await new Promise<void>((resolve) => {
+        const done = () => {
+          until?.removeEventListener('abort', done);
+          resolve();
+        };
+        until?.addEventListener('abort', done);
+        this.options.clock.after(ms, done);
+      });
+    if (this.isDead) await NEVER;
+  }
+
+  /** What can befall a container between any two things that it does. */
+  private async mishap(): Promise<void> {
+    const { chance, weather, clock } = this.options;
+    if (!this.happens(weather.platform / 10)) return;
+    const kind = chance.below(3);
+    if (kind === 0) this.die(chance.pick([0, 137]));
+    else if (kind === 1) this.host.reclaim();
+    else if (!this.step) {
+      this.wasFrozen = true;
+      this.frozenUntil = clock.now() + chance.pick([MINUTE, 5 * MINUTE, 50 * MINUTE]);
+    }
+    await this.pause(Math.max(0, this.frozenUntil - clock.now()));
+  }
+
+  private async call(call: WorkCall): Promise<WorkReply> {
+    const { clock, chance, weather, network } = this.options;
+    const session = `arn:aws:sts::123456789012:assumed-role/Tools/${this.task.taskArn.split('/').at(-1)}`;
+    const event = { container: this.name, identity: { session }, call: pack(call) };
+    await this.mishap();
+    // A request that the agent has given up on can still arrive, long after its repeat.
+    if (this.happens(weather.repeat / 3))
+      clock.after(chance.below(chance.pick([200, 5 * SECOND, 3 * MINUTE])), () =>
+        network.invoke(event).catch(() => {}),
+      );
+    await this.pause(latencyOf('Invoke') / 2);
+    const result = await network.invoke(event).finally(() => this.pause(latencyOf('Invoke') / 2));
+    await this.mishap();
+    if (this.happens(weather.loseReply * 3)) throw new Error('Injected: the reply was lost');
+    return unpack(result.reply) as WorkReply;
+  }
+
+  private async run({ request, timeoutMs = Infinity }: Step): Promise<StepResult> {
+    const { clock, chance, behave } = this.options;
+    const { signal } = this.termination;
+    const startedAt = clock.now();
+    this.step = this.host.begin({ attempt: request.attempt, command: request.command });
+    const { exitCode = 0, skip, output, takes } = behave(this.step);
+    const duration = takes?.toMilliseconds() ?? chance.below(chance.pick([20, 20, 3 * SECOND, MINUTE]));
+    const half = Math.floor(Math.min(duration, timeoutMs) / 2);
+    await this.pause(half, signal);
+    await this.mishap();
+    await this.pause(Math.min(duration, timeoutMs) - half, signal);
+    if (signal.aborted) await this.pause(chance.below(5 * SECOND));
+    this.endStep();
+    const at = clock.now();
+    if (signal.aborted) return { startedAt, exit: { cause: 'stopped', exitCode: 0, at } };
+    if (duration > timeoutMs) return { startedAt, exit: { cause: 'timeout', exitCode: 143, at } };
+    const json = JSON.stringify(output ?? null);
+    const marker = output !== undefined && request.environment.LEEWARD_OUTPUT;
+    const result = request.python && !skip && exitCode === 0 ? { returned: json } : undefined;
+    const exit = { cause: 'exited', exitCode: skip ? 99 : exitCode, result, at } as const;
+    return { startedAt, exit, outputLines: marker ? [`${marker} ${json}`] : [] };
+  }
+}
