@@ -64,7 +64,9 @@ class Watch:
 
         class Watched(plain):  # type: ignore[valid-type, misc]
             def __getitem__(self, name: str) -> Any:
-                if isinstance(name, str) and watch.step_variables.search(name):
+                # Many libraries look for a temporary folder as they load, and any will do for them.
+                is_harmless = name == "TMPDIR" and not watch.is_importing_own()
+                if isinstance(name, str) and watch.step_variables.search(name) and not is_harmless:
                     watch.refuse(f"reads {name}")
                 return super().__getitem__(name)
 
@@ -84,6 +86,25 @@ class Watch:
             os.environ.__class__ = plain
         if self.found:
             self.refuse(self.found)
+
+    @contextmanager
+    def seeds(self) -> Iterator[None]:
+        """A fork is seeded afresh, which would undo a module's own seed."""
+        plain = random.seed
+        is_seeded = False
+
+        def watched(*given: Any, **options: Any) -> None:
+            nonlocal is_seeded
+            is_seeded = True
+            plain(*given, **options)
+
+        random.seed = watched
+        try:
+            yield
+        finally:
+            random.seed = plain
+        if is_seeded or _numpy_is_seeded():
+            self.refuse("seeds random numbers")
 
     @contextmanager
     def threads(self) -> Iterator[None]:
@@ -115,13 +136,11 @@ def import_module(call: dict[str, Any], watch: Watch) -> ModuleType:
         # Only Leeward's own modules have one, and they are written to be forked.
         loading.load_step(call)
         return sys.modules[wanted]
-    opened, state = _open_files(), random.getstate()
-    with watch.variables(), watch.threads():
+    opened = _open_files()
+    with watch.variables(), watch.seeds(), watch.threads():
         imported = importlib.import_module(wanted)
     if any(not stat.S_ISCHR(mode) for descriptor, mode in _open_files().items() if descriptor not in opened):
         watch.refuse("leaves a file or a connection open")
-    if random.getstate() != state or _numpy_is_seeded():
-        watch.refuse("seeds or draws random numbers")
     for module in loading.own_modules().values():
         for name, value in vars(module).items():
             kind = type(value)

@@ -55,7 +55,7 @@ test.each([
   ['reads LEEWARD_DS', 'value = os.environ["LEEWARD_DS"]', 'value', ['a', 'b']],
   ['reads LEEWARD_DS', 'import leeward; value = leeward.context.ds', 'value', ['a', 'b']],
   ['reads the whole environment', 'value = dict(os.environ)', 'value["LEEWARD_DS"]', ['a', 'b']],
-  ['seeds or draws random numbers', 'random.seed(1)', 'random.random()', [0.13436424411240122, 0.13436424411240122]],
+  ['seeds random numbers', 'random.seed(1)', 'random.random()', [0.13436424411240122, 0.13436424411240122]],
   ['leaves a file or a connection open', 'file = open(__file__)', 'file.read(6)', ['import', 'import']],
   ['reads TMPDIR', 't = tempfile.TemporaryDirectory()', 'os.path.isdir(t.name)', [true, true]],
   ['starts a thread', 'pool = ThreadPoolExecutor(1); pool.submit(int).result()', 'pool.submit(int).result()', [0, 0]],
