@@ -1,6 +1,6 @@
 import { App, Stack } from 'aws-cdk-lib';
 import { ContainerImage } from 'aws-cdk-lib/aws-ecs';
-import { Container, Dag, type DagProps, Orchestrator, type Task } from 'leeward';
+import { Container, type ContainerTaskProps, Dag, type DagProps, Orchestrator, type Task } from 'leeward';
 
 export const stack = new Stack(new App(), 'Data');
 export const orchestrator = new Orchestrator(stack, 'Leeward');
@@ -16,15 +16,15 @@ export function newDag(id: string, props: Pick<DagProps<unknown>, 'schedule'> = 
   return new Dag(stack, id, { orchestrator, defaults: { container }, ...props });
 }
 
-export function addChain(dag: Dag, length: number): Dag {
+export function addChain(dag: Dag, length: number, step: ContainerTaskProps = TRUE): Dag {
   let after: Task[] = [];
-  for (let n = 0; n < length; n++) after = [dag.task(`t${n}`, { ...TRUE, after })];
+  for (let n = 0; n < length; n++) after = [dag.task(`t${n}`, { ...step, after })];
   return dag;
 }
 
-export function addFan(dag: Dag, width: number): Dag {
-  const first = dag.task('first', TRUE);
-  const middle = Array.from({ length: width }, (_, n) => dag.task(`t${n}`, { ...TRUE, after: [first] }));
-  dag.task('last', { ...TRUE, after: middle });
+export function addFan(dag: Dag, width: number, step: ContainerTaskProps = TRUE): Dag {
+  const first = dag.task('first', step);
+  const middle = Array.from({ length: width }, (_, n) => dag.task(`t${n}`, { ...step, after: [first] }));
+  dag.task('last', { ...step, after: middle });
   return dag;
 }

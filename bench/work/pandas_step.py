@@ -1,0 +1,5 @@
+import pandas
+
+
+def step() -> str:
+    return pandas.__version__
