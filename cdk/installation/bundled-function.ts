@@ -25,7 +25,7 @@ export interface FunctionDefaults {
   readonly logRetention: RetentionDays;
 }
 
-type BundleName = 'scheduler' | 'registrar' | 'invoker' | 'api' | 'notifier';
+type BundleName = 'scheduler' | 'registrar' | 'invoker' | 'agent-api' | 'api' | 'notifier';
 
 /**
  * Deploys one of Leeward's own Lambda functions. Its role starts with permission to write its own log, and nothing

@@ -10,6 +10,7 @@ import type { InstallationVariables } from '../../lib/spec/deploy/deployment';
 import type { MetricName } from '../../lib/spec/deploy/events';
 import { rolesFrom } from '../../lib/spec/roles';
 import { isLocalSynthesis } from '../synthesis/local-synthesis';
+import { AgentApi } from './agent-api';
 import type { IRunEvents } from './alerts/run-events';
 import { Api } from './api';
 import { Inbox } from './inbox';
@@ -111,7 +112,8 @@ export class Orchestrator extends OrchestratorBase {
     } = props;
     const scheduler = new Scheduler(this, 'Scheduler', { ...common, cluster, eventBus, concurrency, memoryMiB });
     const invoker = new Invoker(this, 'Invoker', common);
-    invoker.grantInvoke(scheduler.handler);
+    const agentApi = new AgentApi(this, 'AgentApi', { ...common, scheduler });
+    for (const { handler } of [scheduler, agentApi]) invoker.grantInvoke(handler);
     const dashboard = props.dashboard ?? false;
     this.monitoring = new Monitoring(this, 'Monitoring', {
       installationName,
@@ -134,7 +136,7 @@ export class Orchestrator extends OrchestratorBase {
       isNewCluster: !props.cluster,
       admin: { AdminResource: firstAdminId(api), AdminEmail: adminEmail },
     });
-    for (const part of [scheduler, invoker, api]) part.node.addDependency(lifecycle);
+    for (const part of [scheduler, invoker, agentApi, api]) part.node.addDependency(lifecycle);
 
     this.shared = {
       'event-bus': eventBus.eventBusName,

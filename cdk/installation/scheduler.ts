@@ -27,10 +27,15 @@ export interface SchedulerProps extends FunctionDefaults {
 /** The scheduler's function, and the three things that wake it: the minute, its timers and ECS. */
 export class Scheduler extends Construct {
   readonly handler: Lambda;
+  private readonly functions: Lambda[] = [];
 
-  constructor(scope: Construct, id: string, props: SchedulerProps) {
+  constructor(
+    scope: Construct,
+    id: string,
+    private readonly props: SchedulerProps,
+  ) {
     super(scope, id);
-    const { storage, inbox, cluster } = props;
+    const { inbox, cluster } = props;
     const handler = bundledFunction(this, 'scheduler', props, {
       description: `Leeward ${props.installationName}: the scheduler`,
       timeout: SCHEDULER_TIMEOUT,
@@ -43,12 +48,7 @@ export class Scheduler extends Construct {
       retryAttempts: 0,
       maxEventAge: Duration.minutes(1),
     });
-    storage.grantRecords(handler);
-    storage.grantPut(handler, 'files');
-    storage.grantOutputs(handler, 'Get', 'Put', 'Delete');
-    storage.grantReadTaskLogs(handler);
-    inbox.grantSend(handler);
-    for (const granted of this.statements(props)) handler.addToRolePolicy(granted);
+    this.shareWorkWith(handler);
 
     handler.addEventSource(
       new SqsEventSource(inbox.queue, {
@@ -83,9 +83,22 @@ export class Scheduler extends Construct {
     this.handler = handler;
   }
 
+  /** Lets a function do all that the scheduler does. */
+  shareWorkWith(handler: Lambda): void {
+    const { props } = this;
+    const { storage, inbox } = props;
+    storage.grantRecords(handler);
+    storage.grantPut(handler, 'files');
+    storage.grantOutputs(handler, 'Get', 'Put', 'Delete');
+    storage.grantReadTaskLogs(handler);
+    inbox.grantSend(handler);
+    for (const granted of this.statements(props)) handler.addToRolePolicy(granted);
+    this.functions.push(handler);
+  }
+
   /** Makes each published event carry a link to its page in this console. */
   linkEventsTo(consoleUrl: string): void {
-    this.handler.addEnvironment('LEEWARD_CONSOLE_URL', consoleUrl);
+    for (const handler of this.functions) handler.addEnvironment('LEEWARD_CONSOLE_URL', consoleUrl);
   }
 
   /**
