@@ -1,7 +1,10 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
+import { CreateJobCommand, GetJobRunsCommand, GlueClient } from '@aws-sdk/client-glue';
+import { CreateBucketCommand, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
 import { afterAll, afterEach, beforeAll, expect, test, vi } from 'vitest';
 import { type Client, createClient, type RunId, type RunResult } from '../../lib/client';
+import { build } from '../support/build';
 import { Rehearsal } from './rehearsal/rehearsal';
 
 let aws: Rehearsal;
@@ -26,6 +29,7 @@ async function ended(run: RunId): Promise<RunResult> {
 }
 
 beforeAll(async () => {
+  build('jobs');
   aws = await Rehearsal.open();
   await aws.deploy();
   await aws.deploy(join(__dirname, 'apps/functions.ts'));
@@ -86,10 +90,32 @@ test("a user's own function gets its input as the event, and can skip", async ()
   expect(await logOf(run, 'greet[0]')).toContain('greeting Ada');
 });
 
+test('an object is waited for, a Glue job runs once, and a function reads its connection', async () => {
+  const [glue, s3] = [new GlueClient({ endpoint: aws.moto.url }), new S3Client({ endpoint: aws.moto.url })];
+  await glue.send(new CreateJobCommand({ Name: 'orders', Role: 'glue', Command: { Name: 'glueetl' } }));
+  await s3.send(new CreateBucketCommand({ Bucket: 'landing' }));
+  await api.setConnection('db', { value: 'postgres://user:secret@warehouse/shop' });
+  const run = await api.trigger('nightly_job', { logicalDate: '2025-05-06' });
+  await expect.poll(async () => (await api.result(run)).tasks.landed?.tries).toBeGreaterThan(1);
+  await s3.send(new PutObjectCommand({ Bucket: 'landing', Key: '2025-05-06', Body: 'x' }));
+  const { state, tasks } = await ended(run);
+  expect([state, tasks.connect?.output], JSON.stringify(tasks)).toEqual(['success', 'warehouse']);
+  const { JobRuns = [] } = await glue.send(new GetJobRunsCommand({ JobName: 'orders' }));
+  expect(JobRuns).toMatchObject([{ Arguments: { '--day': '2025-05-06' } }]);
+  const id = JobRuns[0]?.Id ?? '';
+  expect((await api.attempts(run, 'etl')).items).toMatchObject([{ job: { id, link: expect.stringContaining(id) } }]);
+});
+
 test("every call for a function task was allowed, and none of Leeward's would be to a task's role", async () => {
   const needs = await aws.needs();
-  const own = needs.filter(({ principal, action }) => /Invoker|Step/.test(principal) || /^(lambda|logs):/.test(action));
+  const own = needs.filter(
+    ({ principal, action }) =>
+      /Invoker|Step|Connected|leeward(glue|s3object)/.test(principal) || /^(lambda|logs):/.test(action),
+  );
   expect(await aws.policies.denied(own)).toEqual([]);
+  expect(own.map(({ action }) => action)).toEqual(
+    expect.arrayContaining(['glue:StartJobRun', 'glue:GetJobRun', 's3:ListBucket', 'secretsmanager:GetSecretValue']),
+  );
 
   const task = needs.find(({ resource }) => resource.endsWith('/absent'))?.principal ?? '';
   expect(task).toMatch(/StepRole/);
