@@ -6,10 +6,16 @@ import functools
 import os
 from typing import Any
 
+import leeward
+
+from .versions import version_fault
+
 
 @functools.cache
 def preload() -> None:
     """Does everything that need not be repeated for each task. Airflow reads its settings as it is imported."""
+    if fault := version_fault():
+        raise leeward.Fail(f"Its container {fault}")
     os.environ.update(
         {
             "AIRFLOW__CORE__DAGS_FOLDER": os.getcwd(),
