@@ -22,11 +22,13 @@ import { install } from './rivals/python';
 import { ROOT, removeScratch } from './support/places';
 import { stopPrograms } from './support/processes';
 import { secondsFor } from './support/timing';
+import { taskflow } from './taskflow';
 
 const PARTS: Record<string, (plan: Plan) => Promise<Contender | Section>> = {
   airflow: airflowDefaults,
   'airflow-tuned': airflowTuned,
   prefect,
+  taskflow,
   sqlite: leewardOnSqlite,
   dynamo: leewardOnDynamo,
   folder: airflowFolder,
@@ -47,9 +49,9 @@ async function main(): Promise<void> {
   const plan = values.small ? SMALL : FULL;
 
   const wants = (...names: string[]) => parts.some(([name]) => names.includes(name));
-  if (wants('sqlite', 'dynamo', 'folder', 'bundle', 'growth', 'cost', 'idle'))
+  if (wants('sqlite', 'taskflow', 'dynamo', 'folder', 'bundle', 'growth', 'cost', 'idle'))
     await build('library', 'cli', 'console', 'lambdas');
-  if (wants('airflow', 'airflow-tuned')) await install('airflow');
+  if (wants('airflow', 'airflow-tuned', 'taskflow')) await install('airflow');
   if (wants('prefect')) await install('prefect');
 
   const machine = describeMachine();

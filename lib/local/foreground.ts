@@ -3,6 +3,7 @@ import type { Actor } from '../runtime/access/audit';
 import type { Trigger } from '../runtime/commands/triggers';
 import type { Log } from '../runtime/ports';
 import type { AttemptView } from '../runtime/views/attempts';
+import type { VariableView } from '../runtime/views/configuration';
 import type { DagSpec } from '../spec/dag';
 import type { LocalManifest } from '../spec/deploy/assembly';
 import { Refusal } from '../spec/errors';
@@ -21,6 +22,8 @@ export interface Foreground {
   readonly stack: LocalManifest;
   readonly trigger: Trigger;
   readonly actor: Actor;
+  /** What a step finds if it asks for a variable while it runs. */
+  readonly variables: readonly Pick<VariableView, 'key' | 'value'>[];
   readonly options: RunnerOptions;
   /** The app's own, for its connections. Nothing is written there. */
   readonly stateFolder: string;
@@ -31,9 +34,10 @@ export interface Foreground {
 
 /** Makes one attempt with this process as its supervisor. The engine prepares it and judges it as it does any other. */
 export function runInForeground(foreground: Foreground): Promise<AttemptView> {
-  const { dag, stack, trigger, actor, options, stateFolder, stdout, log } = foreground;
+  const { dag, stack, trigger, actor, variables, options, stateFolder, stdout, log } = foreground;
   const manifests = [{ ...stack, manifest: { ...stack.manifest, dags: [dag] } }];
   return withScratchRuntime(manifests, { log }, async (runtime, database) => {
+    for (const { key, value } of variables) await runtime.setVariable(key, { value }, actor);
     const { runId } = await runtime.trigger(dag.id, { ...trigger, immediately: true }, actor);
     await runtime.settle();
     const containers = new Containers(database);

@@ -13,7 +13,7 @@ async function running() {
   const items = dag.map('items', [0, 1, 2], () => ({ command: ['true'] }));
   dag.task('lone', { command: ['true'] });
   dag.task('last', { command: ['true'], after: items });
-  const world = engineTest(dag);
+  const world = engineTest(dag, { historyRetention: Duration.days(30) });
   for (const task of ['items', 'lone', 'last']) world.stub(task, { takes: HOUR });
   const run = await world.start();
   await world.advance();
@@ -70,6 +70,6 @@ test('what a step has stored is deleted with its run', async () => {
   await run.finish();
   const kinds = async () => new Set((await allItems(world.store, partsOf(id))).map(({ sort }) => sort.split('/')[0]));
   expect(await kinds()).toEqual(new Set(['attempt', 'state', 'text', 'xcom']));
-  await world.advance(Duration.days(800));
+  await world.advance(Duration.days(40));
   expect(await kinds()).toEqual(new Set());
 });

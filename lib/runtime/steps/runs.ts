@@ -65,14 +65,13 @@ export function runQuestions(services: Services) {
   return {
     /** The asker's own attempt and run. */
     attempt: question({}, async (asker) => {
-      const { attempt, instance } = asker;
+      const { attempt } = asker;
       const stored = await readRecord(ports.store, 'attempt', attempt);
       if (!stored?.version) throw new Refusal('conflict', `"${attempt.instance}" has not started.`);
       const { retry, sensor } = await factLoader.withFacts((fact) => workOf(stored, fact));
       const { retries, since } = stored.retryState;
       return {
         run: await detailsOf(asker),
-        mapIndex: mapIndexOf(instance),
         tryNumber: attempt.tryNumber,
         retriesSpent: retries,
         retriesLeft: Math.max(0, retry.retries - retries),

@@ -13,6 +13,8 @@ from airflow.sdk.api.datamodels._generated import TaskInstanceState, TIRunContex
 from airflow.sdk.exceptions import AirflowTaskTerminated
 from airflow.sdk.execution_time import task_runner
 
+import leeward
+
 from . import logs, subprocesses
 from .loading import load_dag
 from .questions import ask
@@ -41,7 +43,8 @@ class Session:
     def __init__(self, file: str, dag_id: str, task_id: str | None) -> None:
         self._source = (file, dag_id, task_id)
         self.started_at = datetime.now(timezone.utc)
-        self.attempt: dict[str, Any] = ask("attempt")
+        index = leeward.context.map_index
+        self.attempt: dict[str, Any] = {**ask("attempt"), "mapIndex": -1 if index is None else index}
         self.supervisor = task_runner.SUPERVISOR_COMMS = Supervisor(self.attempt, task_id or "")
         logs.mask_printing()
         subprocesses.serve(self.supervisor.send)

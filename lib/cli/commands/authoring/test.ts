@@ -1,8 +1,9 @@
 import type { Command } from 'commander';
-import { ApiError } from '../../../client';
+import { readAll } from '../../../client/pages';
 import { findApp } from '../../../local/app/app';
 import { hasState } from '../../../local/store/state-folder';
 import type { Log } from '../../../runtime/ports';
+import type { VariableView } from '../../../runtime/views/configuration';
 import { ValueError } from '../../../spec/errors';
 import { excerpt, isObject, type Json } from '../../../spec/values/json';
 import { findDag, loadApp } from '../../authoring/definitions';
@@ -52,13 +53,18 @@ async function test(dagId: string, instance: string, options: TestOptions): Prom
   ]);
   const { dag, stack } = findDag(dagId, manifests);
   const subject = findSubject(dag, instance);
-  await addStoredVariables(values, subject, app.stateFolder, stderr.log);
+  const variables = await storedVariables(subject, app.stateFolder, stderr.log);
+  for (const reference of referencesOf(subject)) {
+    const stored = variables.find(({ key }) => reference.op === 'variable' && reference.key === key);
+    if (stored && !values.has(nameOf(reference))) values.set(nameOf(reference), stored.value);
+  }
 
   const attempt = await runInForeground({
     dag: isolate(subject, values),
     stack,
     trigger: { params: { ...saved, ...typeParams(options.param ?? [], dag.params) }, logicalDate: options.date },
     actor: LOCAL_ACTOR,
+    variables,
     options: runnerOptions({ ...options, parallelism: 1 }),
     stateFolder: app.stateFolder,
     stdout: options.json ? process.stderr : process.stdout,
@@ -91,21 +97,17 @@ async function readValues({ value: pairs = [], values: file }: TestOptions): Pro
   return new Map([...Object.entries(file === undefined ? {} : await readObjectFile('--values', file)), ...values]);
 }
 
-/** A variable that was not given is the one that `leeward run` would read. */
-async function addStoredVariables(values: Map<string, Json>, subject: Subject, stateFolder: string, log: Log) {
-  const wanted = referencesOf(subject).flatMap((each) =>
-    each.op === 'variable' && !values.has(nameOf(each)) ? each : [],
-  );
-  if (wanted.length === 0 || !hasState(stateFolder)) return;
-  const local = await connectLocally(stateFolder, log);
+/** The variables that `leeward run` would give the task. A Python step may ask for any of them. */
+async function storedVariables(subject: Subject, stateFolder: string, log: Log): Promise<VariableView[]> {
+  const named = referencesOf(subject).flatMap((each) => (each.op === 'variable' ? each.key : []));
+  const asks = subject.task.type === 'container' && subject.task.python !== undefined;
+  if ((named.length === 0 && !asks) || !hasState(stateFolder)) return [];
+  const { client, close } = await connectLocally(stateFolder, log);
   try {
-    for (const reference of wanted) {
-      const variable = await local.client.variable(reference.key).catch((error) => {
-        if (!(error instanceof ApiError && error.code === 'not_found')) throw error;
-      });
-      if (variable) values.set(nameOf(reference), variable.value);
-    }
+    const all = await readAll((after) => client.variables({ limit: 500, after }));
+    const wanted = all.filter(({ key }) => asks || named.includes(key));
+    return await Promise.all(wanted.map(({ key }) => client.variable(key)));
   } finally {
-    await local.close?.();
+    await close?.();
   }
 }
