@@ -13,7 +13,7 @@ export { Container, type ContainerProps, type LocalOptions } from './container/c
 export { type PythonImageOptions, pythonImage } from './container/python-image';
 export { TaskRole, type TaskRoleAttributes, type TaskRoleProps } from './container/task-role';
 export type { WarmOptions } from './container/warm';
-export { allOf, anyOf } from './dag/assets';
+export { allOf, anyOf, partitionsOf } from './dag/assets';
 export { Dag, type DagProps } from './dag/dag';
 export { type RouteOptions, type RunOptions, setTaskDefaults, type TaskDefaults } from './dag/defaults';
 export type { EventTrigger } from './dag/event-rule';

@@ -25,7 +25,7 @@ import {
   wholeNumber,
   wrong,
 } from '../synthesis/checks';
-import { assetCondition } from './assets';
+import { assetCondition, checkIntervals } from './assets';
 import { compileTasks, defaultTasksPerRun } from './compile';
 import { checkHandedOn } from './conditions/reads';
 import { setTaskDefaults, type TaskDefaults } from './defaults';
@@ -93,7 +93,8 @@ export interface DagProps<Params = unknown> extends ScheduleProps {
    */
   readonly deadline?: Duration;
   /**
-   * An asset's name, a list that must all be updated, or `allOf` and `anyOf`. With a schedule, each slot waits for them.
+   * An asset's name, `partitionsOf` one, a list that must all be met, or `allOf` and `anyOf`. With a schedule, each slot
+   * waits for them.
    * @default - none
    */
   readonly assets?: AssetCondition | readonly AssetCondition[];
@@ -187,6 +188,7 @@ export class Dag<Params = unknown> extends withRunEvents(TaskScope) {
     if (tasks.length === 0) throw new DefinitionError(`DAG "${this.id}" has no tasks. Add one with dag.task().`);
     const maxActiveTasksPerRun = props.maxActiveTasksPerRun ?? defaultTasksPerRun(tasks);
     const spec = { ...outline, refersTo, maxActiveTasksPerRun, tasks };
+    at(where, () => checkIntervals(spec));
     checkHandedOn(this, spec);
     return { spec, ...used };
   }

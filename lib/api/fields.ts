@@ -35,6 +35,7 @@ export const PATH_FIELDS = {
   instance: text(2 * LIMITS.pathLength).describe("A task's id, then an index for each map around it: `load[3]`."),
   tryNumber: count(1_000_000_000),
   backfillId: text(100),
+  repairId: text(100),
   version: text(64),
   pool: text(LIMITS.idLength),
   connectionId: text(LIMITS.idLength),

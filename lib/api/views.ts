@@ -21,6 +21,7 @@ export type { DeadLetter, DeadLetterBatch, HealthView } from '../runtime/views/h
 export type * from '../runtime/views/history';
 export type { PoolView } from '../runtime/views/pools';
 export type * from '../runtime/views/previews';
+export type { RepairPlanView, RepairProgress, RepairStarted } from '../runtime/views/repairs';
 export type { InstanceView, RepairView, RunResult, RunSummary, RunView, WhyView } from '../runtime/views/runs';
 export type * from '../runtime/views/users';
 export type { DagSpec } from '../spec/dag';

@@ -16,8 +16,10 @@ import { addDoctor } from './commands/doctor';
 import { addHelp } from './commands/help';
 import { addLogs } from './commands/logs';
 import { addPools } from './commands/pools';
+import { addRepairs } from './commands/repairs';
 import { addRuns } from './commands/runs';
 import { addSmoke } from './commands/smoke';
+import { addStale } from './commands/stale';
 import { addStatus } from './commands/status';
 import { addTasks } from './commands/tasks';
 import { addUsers } from './commands/users';
@@ -28,7 +30,18 @@ import { runProgram } from './program';
 // Every command is declared on every start, so each imports what is slow to load only once it is chosen.
 const GROUPS = {
   'Write DAGs:': [addInit, addDev, addRun, addValidate, addDiff, addAirflow],
-  'Operate them, here or on AWS:': [addDags, addRuns, addTasks, addLogs, addWhy, addBackfill, addAnswers, addAssets],
+  'Operate them, here or on AWS:': [
+    addDags,
+    addRuns,
+    addTasks,
+    addLogs,
+    addWhy,
+    addBackfill,
+    addStale,
+    addRepairs,
+    addAnswers,
+    addAssets,
+  ],
   'Look after an installation:': [
     addStatus,
     addConnections,

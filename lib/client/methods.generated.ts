@@ -54,6 +54,16 @@ export function createMethods(send: Send) {
     mark: async (run: RunId, input: Input<'markTasks'>): Promise<Output<'markTasks'>> => send('POST', `/dags/${segment(run.dagId)}/runs/${segment(run.runId)}/mark`, body(input)),
     /** Answer an approval or a callback. */
     answer: async (run: RunId, instance: string, input: Input<'answerTask'> = {}): Promise<Output<'answerTask'>> => send('POST', `/dags/${segment(run.dagId)}/runs/${segment(run.runId)}/instances/${segment(instance)}/answer`, body(input)),
+    /** List the runs that have stale results. */
+    staleRuns: async (input: Input<'listStaleRuns'> = {}): Promise<Output<'listStaleRuns'>> => send('GET', `/stale${queryString(input)}`),
+    /** Rerun all that is stale, each run once and in order. It takes in only the DAGs in which the caller may clear tasks. */
+    refresh: async (input: Input<'refreshStale'> = {}): Promise<Output<'refreshStale'>> => send('POST', `/stale/refresh`, body(input)),
+    /** List the repairs of many runs. */
+    repairs: async (input: Input<'listRepairs'> = {}): Promise<Output<'listRepairs'>> => send('GET', `/repairs${queryString(input)}`),
+    /** Get a repair, with its progress. */
+    repairProgress: async (repairId: string): Promise<Output<'getRepair'>> => send('GET', `/repairs/${segment(repairId)}`),
+    /** Pause, resume or cancel a repair. */
+    steerRepair: async (repairId: string, input: Input<'steerRepair'>): Promise<Output<'steerRepair'>> => send('POST', `/repairs/${segment(repairId)}/steer`, body(input)),
     /** Learn why a DAG is not running. */
     explainDag: async (dagId: string): Promise<Output<'explainDag'>> => send('GET', `/dags/${segment(dagId)}/why`),
     /** Learn why a run is not moving. */

@@ -1,13 +1,17 @@
-import type { AssetCondition, DagSpec, Instant } from '../spec/dag';
+import type { DagSpec, Instant } from '../spec/dag';
 import type { DagMessage } from './dag/record';
+import { assetsIn, followedIn } from './data/conditions';
 import type { AssetUpdate } from './data/updates';
-import { type Context, type Decision, type Machine, send, wake } from './decision';
+import { andThen, type Context, type Decision, type Machine, type OutboxEffect, send, wake } from './decision';
 import { areDistinct } from './invariants';
+import type { PartitionId } from './partition';
 
 /** How one DAG relates to one asset. */
 export interface AssetLink {
   readonly dagId: string;
   readonly startsIt: boolean;
+  /** Each partition starts a run of it. */
+  readonly followsIt?: true;
   readonly reads: readonly string[];
   readonly writes: readonly string[];
 }
@@ -27,20 +31,9 @@ export type AssetMessage =
 
 const UPDATES_KEPT = 50;
 
-export function assetsIn(condition: AssetCondition | undefined): string[] {
-  if (condition === undefined) return [];
-  return typeof condition === 'string' ? [condition] : condition.of.flatMap(assetsIn);
-}
-
 export function assetsOf(spec: DagSpec): string[] {
   const used = spec.tasks.flatMap(({ reads = [], writes = [] }) => [...reads, ...writes]);
   return [...new Set([...assetsIn(spec.assets), ...used])];
-}
-
-export function holds(condition: AssetCondition, isFresh: (asset: string) => boolean): boolean {
-  if (typeof condition === 'string') return isFresh(condition);
-  const met = (part: AssetCondition): boolean => holds(part, isFresh);
-  return condition.needs === 'all' ? condition.of.every(met) : condition.of.some(met);
 }
 
 export const assetMachine: Machine<'asset', AssetRecord> = {
@@ -52,7 +45,14 @@ export const assetMachine: Machine<'asset', AssetRecord> = {
         const value = linkOf(name, message.dagId, context);
         // An update can come between the deploy and this message.
         const wasMissed = value.startsIt && (record.updates[0]?.at ?? -Infinity) >= message.deployedAt;
-        const effects = wasMissed ? [send('dag', message.dagId, updatedMessage(name, record))] : [];
+        const effects: OutboxEffect[] = wasMissed ? [send('dag', message.dagId, updatedMessage(name, record))] : [];
+        const missed = record.updates.filter(({ at }) => value.followsIt && at >= message.deployedAt);
+        effects.push(...missed.flatMap((update) => toPartition(name, update, () => true)));
+        effects.push(
+          ...missed
+            .flatMap((update) => partitionOf(name, update) ?? [])
+            .map((id) => send('partition', id, { type: 'tellDags' })),
+        );
         return { record: { ...record }, rows: [{ kind: 'link', asset: name, value }], effects };
       }
       case 'update': {
@@ -62,7 +62,15 @@ export const assetMachine: Machine<'asset', AssetRecord> = {
           count: record.count + 1,
           updates: [message.update, ...record.updates].slice(0, UPDATES_KEPT),
         };
-        return sendToDags(name, { ...updated, notifying: record.notifying ?? { count: updated.count } }, context);
+        const isFollowed = (): boolean => {
+          const { links, more } = context.fact('links', { asset: name });
+          return more || links.some(({ followsIt }) => followsIt);
+        };
+        const notifying = record.notifying ?? { count: updated.count };
+        return andThen<AssetRecord>(
+          { record: { ...updated, notifying }, effects: toPartition(name, message.update, isFollowed) },
+          (next) => sendToDags(name, next, context),
+        );
       }
       case 'wake':
         return stored?.notifying ? sendToDags(name, stored, context) : { record: stored };
@@ -74,6 +82,16 @@ export const assetMachine: Machine<'asset', AssetRecord> = {
     'No update is counted twice.': areDistinct(updates.map(({ id }) => id)),
   }),
 };
+
+export function partitionOf(asset: string, { dates, early }: AssetUpdate): PartitionId | undefined {
+  return dates && !early ? { asset, start: dates.intervalStart, end: dates.intervalEnd } : undefined;
+}
+
+/** An update with no interval covers nothing, so it is kept as a partition only where it starts a run. */
+function toPartition(asset: string, update: AssetUpdate, isFollowed: () => boolean): OutboxEffect[] {
+  const id = partitionOf(asset, update);
+  return id && (id.start < id.end || isFollowed()) ? [send('partition', id, { type: 'written', update })] : [];
+}
 
 function updatedMessage(asset: string, { count, updates }: AssetRecord): DagMessage {
   const [last] = updates;
@@ -99,6 +117,7 @@ function linkOf(asset: string, dagId: string, { fact }: Context): AssetLink {
   return {
     dagId,
     startsIt: assetsIn(spec?.assets).includes(asset),
+    followsIt: (!spec?.schedule && followedIn(spec?.assets).includes(asset)) || undefined,
     reads: tasksThat('reads'),
     writes: tasksThat('writes'),
   };

@@ -16,6 +16,11 @@ export function countsForDate(run: RunRecord): boolean {
   return runAfter >= Math.max(logicalDate, intervalEnd) && !(stopping && startedAt === undefined);
 }
 
+/** Whether what a run makes is all that its dates claim. One that ran before its interval was over has not seen it all. */
+export function standsForItsDates(run: RunRecord): boolean {
+  return run.type === 'asset' || run.type === 'event' || countsForDate(run);
+}
+
 /** A run of an earlier schedule can start when a slot does, and cover less. */
 export function coversLess({ intervalStart, intervalEnd }: RunRecord, slot: Pick<Slot, 'intervalEnd'>): boolean {
   return intervalStart < intervalEnd && intervalEnd < slot.intervalEnd;

@@ -6,12 +6,15 @@ import type { AssetLink, AssetMessage } from './asset';
 import type { AttemptMessage } from './attempt/record';
 import type { BackfillId, BackfillMessage } from './backfill';
 import type { DagMessage } from './dag/record';
+import type { Subscription } from './data/subscriptions';
 import type { GetFact } from './facts';
 import type { FleetMessage } from './fleet/record';
 import type { IdempotencyId, IdempotencyMessage } from './idempotency';
 import type { AgentRequest, AttemptId, ContainerRef, FleetId, LaunchRequest, RunId, RunnerName } from './launch';
 import type { LaunchQueueId, LaunchQueueMessage } from './limits/launch-queue';
 import type { PoolId, PoolMessage, Waiter } from './limits/pool';
+import type { PartitionId, PartitionMessage } from './partition';
+import type { RepairMessage, RepairStep } from './repair';
 import type { RunMessage } from './run/record';
 
 /** Every kind of record: what names one, and the messages that it takes. */
@@ -24,6 +27,8 @@ interface Kinds {
   backfill: { id: BackfillId; message: BackfillMessage };
   launchQueue: { id: LaunchQueueId; message: LaunchQueueMessage };
   asset: { id: string; message: AssetMessage };
+  partition: { id: PartitionId; message: PartitionMessage };
+  repair: { id: string; message: RepairMessage };
   fleet: { id: FleetId; message: FleetMessage };
   destination: { id: string; message: DestinationMessage };
 }
@@ -38,6 +43,8 @@ export type Envelope = { [K in Kind]: { readonly to: Address<K>; readonly messag
 /** Data too plentiful or too large to live in its owner's record. A row has no state of its own. */
 export type Row =
   | { readonly kind: 'waiter'; readonly pool: PoolId | LaunchQueueId; readonly value: Waiter }
+  | { readonly kind: 'subscription'; readonly value: Subscription }
+  | { readonly kind: 'steps'; readonly repairId: string; readonly page: number; readonly value: readonly RepairStep[] }
   | { readonly kind: 'link'; readonly asset: string; readonly value: AssetLink }
   | { readonly kind: 'params'; readonly run: RunId; readonly hash: string; readonly value: JsonObject };
 
@@ -45,6 +52,7 @@ export type Row =
 export type OutboxEffect =
   | { readonly do: 'send'; readonly envelope: Envelope }
   | { readonly do: 'publish'; readonly type: string; readonly detail: object }
+  | { readonly do: 'unsubscribe'; readonly subscription: Subscription }
   | { readonly do: 'deleteWaiter'; readonly pool: PoolId | LaunchQueueId; readonly place: string };
 
 /** It is tried once. If it is lost, the record's own wake-up asks for it again. */

@@ -5,10 +5,13 @@ import type { AssetLink, AssetRecord } from './asset';
 import type { AttemptRecord } from './attempt/record';
 import type { BackfillId, BackfillRecord } from './backfill';
 import type { DagRecord } from './dag/record';
+import type { News, Subscription } from './data/subscriptions';
 import type { FleetRecord } from './fleet/record';
 import type { AttemptId, FleetId, RunId, RunnerName } from './launch';
 import type { LaunchQueueId, LaunchQueueRecord } from './limits/launch-queue';
 import type { PoolId, PoolRecord, Waiter } from './limits/pool';
+import type { PartitionId, PartitionRecord } from './partition';
+import type { RepairRecord, RepairStep } from './repair';
 import type { RunRecord } from './run/record';
 import type { RunnerTraits } from './runner-traits';
 
@@ -37,6 +40,14 @@ export interface Facts {
   /** The latest run with an earlier date that has succeeded, or in which this task has. */
   previousSuccess: { about: { dagId: string; logicalDate: Instant; task?: string }; answer: RunRecord | undefined };
   asset: { about: string; answer: AssetRecord | undefined };
+  /** Those that overlap an interval, in order. */
+  partitions: { about: PartitionId; answer: readonly PartitionRecord[] };
+  /** One page of those that some news concerns. */
+  subscriptions: { about: News; answer: { readonly subscriptions: readonly Subscription[]; readonly next?: string } };
+  repair: { about: string; answer: RepairRecord | undefined };
+  steps: { about: { repairId: string; page: number }; answer: readonly RepairStep[] | undefined };
+  /** By logical date, both inclusive. */
+  runsBetween: { about: { dagId: string; from: Instant; to: Instant }; answer: readonly RunRecord[] };
   runsAt: { about: { dagId: string; logicalDate: Instant }; answer: readonly RunRecord[] };
   backfill: { about: BackfillId; answer: BackfillRecord | undefined };
   /** One page of the DAGs that have to do with an asset. */

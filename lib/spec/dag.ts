@@ -247,6 +247,8 @@ export type AwaitedOutcome = (typeof AWAITED_OUTCOMES)[number];
 export interface WaitForSpec extends OnDagSpec {
   readonly type: 'waitFor';
   readonly task?: string;
+  /** It waits for the runs that cover its own run's interval, and not for those of one date. */
+  readonly covering?: true;
   readonly onFailure: AwaitedOutcome;
   /** By default, it is skipped too. */
   readonly onSkip?: AwaitedOutcome;
@@ -263,7 +265,10 @@ export function outputSchemaOf(task: TaskSpec | undefined): JsonSchema | undefin
   return task && task.type !== 'group' && 'output' in task ? task.output : undefined;
 }
 
-export type AssetCondition = string | { readonly needs: 'all' | 'any'; readonly of: readonly AssetCondition[] };
+export type AssetCondition =
+  | string
+  | { readonly partitionsOf: string }
+  | { readonly needs: 'all' | 'any'; readonly of: readonly AssetCondition[] };
 
 export interface DagSpec {
   readonly id: string;

@@ -10,6 +10,10 @@ export const LIMITS = {
   assetsOfDag: 200,
   /** In `dag.run.assetUpdates`, besides partitions. */
   updatesOfRun: 100,
+  /** The waits for other DAGs that one run follows, to learn that it has gone stale. */
+  inputsOfRun: 500,
+  /** In one refresh. The rest are left for the next. */
+  refreshRuns: 2_000,
   docsLength: 100_000,
   warmContainers: 200,
   poolSlots: 2_000,

@@ -7,8 +7,11 @@ import type { LaunchRequest } from '../engine/launch';
 import { graphOf } from '../engine/run/graph';
 import { splitInstanceId } from '../engine/run/instance';
 import type { Pause } from '../runtime/commands/pauses';
+import type { RepairOptions } from '../runtime/commands/refresh';
 import type { Trigger } from '../runtime/commands/triggers';
+import type { GivenDates } from '../runtime/queries/assets';
 import type { BackfillRequest } from '../runtime/queries/backfill-plan';
+import type { RepairStarted } from '../runtime/views/repairs';
 import type { WhyView } from '../runtime/views/runs';
 import type { DagSpec, WorkSpec } from '../spec/dag';
 import { parseTime } from '../spec/schedule/dates';
@@ -164,6 +167,31 @@ export class DagTest {
     await this.ready();
     await this.world.runtime.backfill(dag, request, TESTER);
     await this.advance();
+  }
+
+  /** Reports an update from another system. Dates with no offset are in UTC. */
+  async updateAsset(asset: string, dates: GivenDates = {}): Promise<void> {
+    await this.advance();
+    await this.world.runtime.updateAsset(asset, TESTER, dates);
+    await this.advance();
+  }
+
+  /** The runs that have stale results, by DAG and then by date. */
+  async staleRuns(): Promise<TestRun[]> {
+    await this.advance();
+    const runs = await readAll((after) => this.world.runtime.staleRuns({ after, limit: 1000 }));
+    return runs.map(({ dagId, runId }) => new TestRun(this.world, { dagId, runId }));
+  }
+
+  /** Starts to rerun all that is stale, in every DAG or in one, and leaves time where it is. */
+  async refresh(
+    options: Pick<RepairOptions, 'dryRun' | 'ifPreview' | 'concurrency'> & { readonly dag?: string } = {},
+  ): Promise<RepairStarted> {
+    const { dag: dagId, ...request } = options;
+    await this.advance();
+    const started = await this.world.runtime.refresh({ ...request, dagId }, TESTER);
+    await this.advance();
+    return started;
   }
 
   /** Why a DAG is not running, as `leeward why` says it. A run has a `why` of its own. */

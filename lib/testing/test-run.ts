@@ -1,4 +1,5 @@
 import type { Duration } from 'aws-cdk-lib';
+import { readAll } from '../client/pages';
 import type { RunId } from '../engine/launch';
 import { hasEnded } from '../engine/run/lifecycle';
 import type { Selection } from '../engine/run/record';
@@ -6,7 +7,7 @@ import type { RunState, TaskState } from '../engine/states';
 import type { Actor } from '../runtime/access/audit';
 import type { Answer, Cancel, Clear, Mark } from '../runtime/commands/repairs';
 import { findRun } from '../runtime/store/find';
-import type { RepairView, RunResult, WhyView } from '../runtime/views/runs';
+import type { InstanceView, RepairView, RunResult, WhyView } from '../runtime/views/runs';
 import { DAY } from '../spec/time';
 import type { Launch } from './stub-runner';
 import type { World } from './world';
@@ -22,6 +23,8 @@ export interface RunOutcome {
   /** Each instance's state, tries, output and error. */
   readonly tasks: RunResult['tasks'];
   readonly states: Readonly<Record<string, TaskState>>;
+  /** The instances that used a result which has since been redone. */
+  readonly stale: readonly string[];
   /** Its containers, in the order in which they started. */
   readonly launches: readonly Launch[];
   /** The instance of each launch. */
@@ -54,6 +57,7 @@ export class TestRun {
       error: (await runtime.run(this.id)).error,
       tasks,
       states: Object.fromEntries(Object.entries(tasks).map(([id, task]) => [id, task.state])),
+      stale: await this.stale(),
       launches,
       order: launches.map(({ instance }) => instance),
     };
@@ -81,6 +85,20 @@ export class TestRun {
 
   mark(tasks: Selection, state: Mark['state'], options: Omit<Mark, 'tasks' | 'state'> = {}): Promise<RepairView> {
     return this.settled(this.world.runtime.mark(this.id, { ...options, tasks, state }, TESTER));
+  }
+
+  private async stale(): Promise<string[]> {
+    const { runtime } = this.world;
+    const under = async (instances: readonly InstanceView[]): Promise<string[]> => {
+      const lists = instances
+        .filter(({ stale }) => stale)
+        .map(async ({ id }) => {
+          const inside = await readAll((after) => runtime.instances(this.id, id, { after, limit: 1000 }));
+          return inside.length > 0 ? under(inside) : [id];
+        });
+      return [...new Set((await Promise.all(lists)).flat())];
+    };
+    return under((await runtime.run(this.id)).instances);
   }
 
   private async settled<T>(command: Promise<T>): Promise<T> {

@@ -1,5 +1,8 @@
 import { expect, test } from 'vitest';
 import type { Directory } from '../../lib/runtime/access/directory';
+import type { Item } from '../../lib/runtime/ports';
+import { keyOf } from '../../lib/runtime/store/keys';
+import { STORE_FORMAT } from '../../lib/runtime/store/migrations';
 import { company, SETUP } from './company';
 import { install, ORIGIN, TOKEN } from './installation';
 
@@ -42,6 +45,7 @@ const BODIES: Record<string, object> = {
   previewBackfill: dates,
   startBackfill: dates,
   steerBackfill: { state: 'paused' },
+  steerRepair: { state: 'paused' },
   setPool: { slots: 2 },
   previewAssetUpdate: { name: 'orders' },
   updateAsset: { name: 'orders' },
@@ -66,6 +70,15 @@ const users: Directory = {
   setRoles: async () => {},
   remove: async () => {},
 };
+
+/** It touches no DAG, so every caller who may clear tasks may steer it. */
+function pausedRepair(id: string): Item {
+  const address = { kind: 'repair', id } as const;
+  const plan = { title: 'Refresh', by: 'setup', concurrency: 1, dagIds: [] };
+  const counts = { success: 0, failed: 0, passed: 0 };
+  const record = { id, plan, state: 'paused', createdAt: 0, total: 1, cursor: 0, active: [], counts };
+  return { ...keyOf(address), revision: 1, body: { format: STORE_FORMAT, address, record, outbox: [] } };
+}
 
 function requestFor({ method, path, operationId }: Route, values: Record<string, string>) {
   const instance = { listChildren: 'load', answerTask: 'sign', explainInstance: 'query' }[operationId] ?? 'extract';
@@ -122,8 +135,9 @@ test.each<[string, Caller]>([
   ],
   ['Auditor', { groups: ['compliance'], may: (route) => asViewer(route) || route.path === '/audit', reads: OPEN }],
 ])('every route, with %s', async (_who, { groups, may, reads = [], writes = [] }) => {
-  const [{ routes }, { app, runs, runtime, tokenFor }] = await Promise.all([published, company({ users })]);
+  const [{ routes }, { app, runs, runtime, tokenFor, world }] = await Promise.all([published, company({ users })]);
   await runtime.setConnection('other', { value: 'postgres://db.invalid/x' }, SETUP);
+  await world.store.put(pausedRepair('other'));
   await runtime.setVariable('other', { value: 0 }, SETUP);
   const headers = {
     'Content-Type': 'application/json',

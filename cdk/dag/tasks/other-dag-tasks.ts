@@ -52,6 +52,11 @@ export interface WaitForProps extends GraphOptions {
    */
   readonly logicalDate?: Input<string>;
   /**
+   * Waits for all the runs that together cover this run's interval, such as the hours of its day.
+   * @default false
+   */
+  readonly covering?: boolean;
+  /**
    * With `wait`, a failure there is waited out, in case someone repairs it.
    * @default 'fail'
    */
@@ -104,12 +109,25 @@ export class Trigger extends Task<{ runId: string }, TriggerProps> {
 /** Waits for a run of another DAG, or one of its tasks, to succeed. */
 export class WaitFor extends Task<never, WaitForProps> {
   constructor(scope: Construct, id: string, props: WaitForProps) {
-    super(scope, id, props, ['dag', 'task', 'logicalDate', 'onFailure', 'onSkip', 'onTimeout', 'timeout']);
+    super(scope, id, props, ['dag', 'task', 'logicalDate', 'covering', 'onFailure', 'onSkip', 'onTimeout', 'timeout']);
   }
 
   /** @internal */
   _compile(compiler: Compiler): OwnSpec<WaitForSpec> {
-    const { dag, task, logicalDate, onFailure = 'fail', onSkip, onTimeout = 'fail', timeout } = this._options;
+    const {
+      dag,
+      task,
+      logicalDate,
+      covering = false,
+      onFailure = 'fail',
+      onSkip,
+      onTimeout = 'fail',
+      timeout,
+    } = this._options;
+    if (flag('covering', covering) && logicalDate !== undefined)
+      throw new ValueError(
+        "it has both covering and logicalDate. With covering it waits for its own run's interval, so leave one out.",
+      );
     if (task instanceof Task && task._parent.dag.id !== idOf(dag)) {
       throw new ValueError(
         `task "${task.id}" belongs to DAG "${task._parent.dag.id}", not "${idOf(dag)}". Correct one of them.`,
@@ -122,6 +140,7 @@ export class WaitFor extends Task<never, WaitForProps> {
       dag: idOf(dag),
       task: optional(task, (given) => (given instanceof Task ? given.id : text('task', given, 250))),
       logicalDate: optional(logicalDate, (date) => compiler.expression(date)),
+      covering: covering || undefined,
       onFailure: oneOf('onFailure', onFailure, AWAITED_OUTCOMES),
       onSkip: optional(onSkip, (given) => oneOf('onSkip', given, AWAITED_OUTCOMES)),
       onTimeout: oneOf('onTimeout', onTimeout, ['fail', 'skip']) === 'skip' ? 'skip' : undefined,

@@ -15,6 +15,7 @@ import { instanceOperations } from './instances';
 import { poolOperations } from './pools';
 import { repairOperations } from './repairs';
 import { runOperations } from './runs';
+import { staleOperations } from './stale';
 import { userOperations } from './users';
 import { variableOperations } from './variables';
 
@@ -25,6 +26,7 @@ export const OPERATIONS = {
   ...runOperations,
   ...instanceOperations,
   ...repairOperations,
+  ...staleOperations,
   ...explanationOperations,
   ...backfillOperations,
   ...poolOperations,

@@ -1,4 +1,4 @@
-import { assetsIn } from '../../engine/asset';
+import { assetsIn } from '../../engine/data/conditions';
 import { isWork } from '../../engine/kinds/table';
 import { evaluate, type Scope } from '../../engine/values/evaluate';
 import type { DagSpec, Instant, TaskSpec, WaitForSpec } from '../../spec/dag';
@@ -49,7 +49,7 @@ export function unmetDependencies(manifests: readonly Manifest[], now: Instant):
 const STEPS = 400;
 
 function misalignment(dag: DagSpec, task: WaitForSpec, target: DagSpec, now: Instant): string | undefined {
-  if (!dag.schedule || !target.schedule) return undefined;
+  if (!dag.schedule || !target.schedule || task.covering) return undefined;
   let first: Instant | undefined;
   let slot = slotAfter(dag.schedule, dag.timezone, now);
   for (let step = 0; slot && step < STEPS; step++) {

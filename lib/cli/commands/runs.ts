@@ -8,7 +8,7 @@ import { apiAction, type CommandContext, readCommand, runAction, withLimit, writ
 import { findRun } from '../context/names';
 import { withDryRun } from '../context/previews';
 import { type RangeOptions, readRange } from '../input/times';
-import { runStateSpan, time, took } from '../output/format';
+import { counted, runStateSpan, time, took } from '../output/format';
 import { INSTANCE_COLUMNS, reportRepair } from '../output/instances';
 import { hasEnded } from '../output/progress';
 import { showFields, showTable } from '../output/table';
@@ -63,7 +63,7 @@ async function list(context: CommandContext, dagId: string | undefined, options:
     state: (run) => runStateSpan(run),
     started: ({ startedAt }) => time(startedAt),
     took,
-    problem: ({ error, late }) => error ?? late,
+    problem: ({ error, late, stale }) => error ?? late ?? (stale && counted(stale, 'stale task')),
   });
 }
 
@@ -75,6 +75,9 @@ async function show(context: CommandContext, id: RunId): Promise<void> {
       State: runStateSpan(run),
       Error: run.error,
       Late: run.late,
+      Stale:
+        run.stale &&
+        `${counted(run.stale, 'task')} used a result that has since been redone. See \`leeward stale refresh\`.`,
       'Logical date': time(run.logicalDate),
       Interval: run.intervalStart === run.intervalEnd ? '' : `${time(run.intervalStart)} to ${time(run.intervalEnd)}`,
       'Triggered by': run.triggeredBy,

@@ -8,7 +8,10 @@ export const INSTANCE_COLUMNS: Columns<InstanceView> = {
   task: ({ id }) => id,
   state: ({ state }) => stateSpan(state),
   tries: ({ tries }) => tries || undefined,
-  notes: (instance) => [...notesOn(instance), ...(instance.error ? [instance.error] : [])].join(', '),
+  notes: (instance) =>
+    [...(instance.stale ? ['stale'] : []), ...notesOn(instance), ...(instance.error ? [instance.error] : [])].join(
+      ', ',
+    ),
 };
 
 export function reportRepair(context: CommandContext, repair: RepairView, dryRun = false): void {

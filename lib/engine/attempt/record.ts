@@ -1,5 +1,6 @@
 import type { Instant, Size } from '../../spec/dag';
 import type { Json } from '../../spec/values/json';
+import type { Interval } from '../data/interval';
 import type { StepEnd } from '../fleet/protocol';
 import type {
   AttemptId,
@@ -171,6 +172,8 @@ export interface Waiting {
   /** Of another DAG: the run that it started, or the date that it waits for. */
   readonly runId?: string;
   readonly logicalDate?: Instant;
+  /** Or the interval that its runs must cover, and the zone in which to name its parts. */
+  readonly covering?: Interval & { readonly timezone: string };
 }
 
 export type StopCause = 'cancelled' | 'run_timeout' | 'cleared' | 'marked' | 'timeout' | 'gave_up';

@@ -1,10 +1,11 @@
 import type { TaskSpec } from '../../spec/dag';
 import { Refusal } from '../../spec/errors';
-import { andThen, type Context, type Decision } from '../decision';
+import { andThen, type Context, type Decision, send } from '../decision';
 import type { Question, TaskContext, WaitContext, WaitKind, WaitStep } from '../kinds/kind';
 import { kindOf, questionOf } from '../kinds/table';
 import { checkPreview, digestOf } from '../preview';
-import { progressOf } from '../run/run-scope';
+import { readInput } from '../run/data/inputs';
+import { lookingWith } from '../run/run-scope';
 import { render } from '../sentence';
 import { refusingInvalid } from '../values/evaluate';
 import { end } from './ending';
@@ -35,18 +36,24 @@ export function waitKindOf(task: TaskSpec): WaitKind<TaskSpec> {
 }
 
 function waitContext(context: Context): WaitContext {
-  return { ...context, progressOf: (run, task) => progressOf(run, task, context.fact) };
+  return { ...context, ...lookingWith(context.fact) };
 }
 
 function apply(
   before: Attempt<'created' | 'waiting'>,
-  { verdict, effects, ...changes }: WaitStep,
-  { now }: Context,
+  { verdict, effects = [], rows, input, ...changes }: WaitStep,
+  { now, fact }: Context,
 ): Decision<AttemptRecord> {
   const changed = { ...before, ...changes };
+  if (input) {
+    const { dagId, runId, instance, tryNumber } = before.id;
+    const { seen, isWhole } = readInput(input, fact);
+    const found = { ...input, instance, ...seen, partial: !isWhole || undefined };
+    effects = [...effects, send('run', { dagId, runId }, { type: 'input', input: found, tryNumber })];
+  }
   if (verdict) return andThen<AttemptRecord>({ record: before, effects }, () => end(changed, verdict, now));
   if (Object.keys(changes).length === 0) return { record: before, effects };
-  return { record: enter('waiting', { ...changed, waiting: changed.waiting ?? {} }), effects };
+  return { record: enter('waiting', { ...changed, waiting: changed.waiting ?? {} }), effects, rows };
 }
 
 /** Each try asks its own question, so an answer that was meant for one cannot reach another. */

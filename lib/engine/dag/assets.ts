@@ -1,5 +1,5 @@
 import { LIMITS } from '../../spec/limits';
-import { assetsIn, holds } from '../asset';
+import { holds, needsPartitions, updatesIn } from '../data/conditions';
 import { type UsedUpdate, usedUpdate } from '../data/updates';
 import type { GetFact } from '../facts';
 import type { DagMessage, DagRecord } from './record';
@@ -13,7 +13,7 @@ export function onAssetUpdated(
   { asset, count, at, ancestry, joint }: DagMessage & { type: 'assetUpdated' },
   fact: GetFact,
 ): DagRecord {
-  const wanted = new Set(assetsIn(record.assets));
+  const wanted = new Set(updatesIn(record.assets));
   const assetStates = new Map(record.assetStates?.map((update) => [update.asset, update]));
   const known = assetStates.get(asset);
   if (count <= (known?.count ?? 0) || !wanted.has(asset)) return record;
@@ -60,7 +60,9 @@ export function isFresh({ assetStates }: DagRecord, name: string): boolean {
   return assetStates?.some(({ asset, fresh }) => fresh && asset === name) ?? false;
 }
 
+/** A slot that needs partitions gets its run at once, and that run does the waiting. */
 export function assetsReady(record: DagRecord): boolean {
+  if (record.schedule && needsPartitions(record)) return true;
   return record.assets === undefined || holds(record.assets, (name) => isFresh(record, name));
 }
 

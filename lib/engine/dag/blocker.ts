@@ -1,26 +1,10 @@
-import type { AssetCondition } from '../../spec/dag';
 import { iso } from '../../spec/time';
-import { assetsIn, holds } from '../asset';
+import { assetsIn, describeAssets, followedIn, unmet } from '../data/conditions';
 import type { Context } from '../decision';
 import { listed } from '../sentence';
 import type { Blocker } from '../why/blocker';
 import { assetsReady, isFresh, isFull } from './assets';
 import type { DagRecord, Pause } from './record';
-
-export function describeAssets(condition: AssetCondition, nested = false): string {
-  if (typeof condition === 'string') return condition;
-  const text = condition.of
-    .map((part) => describeAssets(part, nested || condition.of.length > 1))
-    .join(condition.needs === 'all' ? ' and ' : ' or ');
-  return nested && condition.of.length > 1 ? `(${text})` : text;
-}
-
-/** The part of a condition that is not met yet. */
-function unmet(condition: AssetCondition, record: DagRecord): AssetCondition {
-  if (typeof condition === 'string') return condition;
-  const lacking = condition.of.filter((part) => !holds(part, (name) => isFresh(record, name)));
-  return { ...condition, of: lacking.map((part) => unmet(part, record)) };
-}
 
 export function pauseBlocker(dagId: string, { by, at, reason, until }: Pause): Blocker {
   const why = reason === undefined ? '' : ` (${reason.replace(/\.$/, '')})`;
@@ -39,16 +23,21 @@ export function dagBlocker(dag: DagRecord, { now, settings }: Pick<Context, 'now
   if (dag.pause) return pauseBlocker(dag.id, dag.pause);
   if ((dag.schedule || dag.assets) && !settings.schedules)
     return unscheduled('Schedules are off here; start leeward dev with --schedules, or trigger it.');
+  const lacking =
+    dag.assets && !assetsReady(dag) && unmet(dag.assets, (leaf) => typeof leaf === 'string' && isFresh(dag, leaf));
   if (dag.nextRunAt !== undefined && dag.nextRunAt > now) {
-    const also =
-      dag.assets && !assetsReady(dag) ? `, once there is an update to ${describeAssets(unmet(dag.assets, dag))}` : '';
+    const also = lacking ? `, once there is an update to ${describeAssets(lacking)}` : '';
     return {
       blocker: 'time',
       message: `Its next run is due at ${iso(dag.nextRunAt)}${also}; trigger it to run one sooner.`,
     };
   }
-  if (dag.assets && !assetsReady(dag)) {
-    const lacking = unmet(dag.assets, dag);
+  const followed = followedIn(dag.assets);
+  if (lacking && followed.length > 0) {
+    const message = `It starts a run for each partition of ${listed(followed)}; an update with no date is not one.`;
+    return { blocker: 'asset', see: { asset: followed[0] }, message };
+  }
+  if (lacking) {
     return {
       blocker: 'asset',
       see: { asset: assetsIn(lacking)[0] },

@@ -3,7 +3,9 @@ import { Refusal } from '../../spec/errors';
 import { zoneNamed } from '../../spec/schedule/zone';
 import { earliest, HOUR } from '../../spec/time';
 import { noteRecovery, testAlert } from '../alerts/announcements';
-import { assetsIn, assetsOf } from '../asset';
+import { assetsOf } from '../asset';
+import { needsPartitions, updatesIn } from '../data/conditions';
+import { tell, updatesTo } from '../data/subscriptions';
 import { andThen, type Context, type Decision, type Effect, hint, type Machine, send, wake } from '../decision';
 import { areDistinct } from '../invariants';
 import { deadlinesOf } from '../run/deadlines';
@@ -11,6 +13,7 @@ import { hasWarmTasks } from '../run/warm/expecting';
 import { logicalDateOf } from '../run-id';
 import { withWatcher } from '../watchers';
 import { onAssetUpdated } from './assets';
+import { onPartitionWritten, onUpdatesUsed, tellOf, tellOfRun } from './partitions';
 import type { DagMessage, DagOutline, DagRecord, RunStatus } from './record';
 import { catchesUp, passOver, startDueRuns } from './schedule';
 
@@ -41,8 +44,24 @@ export const dagMachine: Machine<'dag', DagRecord> = {
         );
       case 'assetUpdated': {
         const next = onAssetUpdated(record, message, context.fact);
-        return next === record ? { record } : schedule(next);
+        if (next === record) return { record };
+        const effects = needsPartitions(record)
+          ? [send('dag', id, { type: 'tellSubscribers', news: updatesTo(id) })]
+          : [];
+        return andThen({ record: next, effects }, schedule);
       }
+      case 'partitionWritten':
+        return onPartitionWritten(record, message, context);
+      case 'updatesUsed':
+        return { record: onUpdatesUsed(record, message) };
+      case 'subscribed': {
+        const effects = [tell(message.subscription, message.subscription)];
+        return { record: record.hasSubscribers ? record : { ...record, hasSubscribers: true }, effects };
+      }
+      case 'tellSubscribers':
+        return { record, effects: tellOf(id, message.news, context.fact) };
+      case 'resultsChanged':
+        return { record, effects: tellOfRun(record, message.runId, context.fact) };
       case 'expire': {
         // A run that was dated in the future, and cancelled, says nothing about the dates before it.
         const past = Math.min(
@@ -77,7 +96,8 @@ export const dagMachine: Machine<'dag', DagRecord> = {
       case 'runChanged': {
         return andThen(noteRecovery(record, message), (noted) => {
           const next = onRunChanged(withLastEnded(noted, message), message.run);
-          return next.open === record.open ? { record: next } : schedule(next);
+          const told = { record: next, effects: tellOfRun(record, message.run.runId, context.fact) };
+          return next.open === record.open ? told : andThen(told, schedule);
         });
       }
       case 'testAlert':
@@ -182,7 +202,7 @@ function register(
   const sameSchedule = unbroken && timing(stored) === timing(outline);
   // The old schedule first starts what was due. The new one counts from now, and so invents no earlier slot.
   return andThen(sameSchedule ? { record: stored } : startDueRuns(stored, context), (settled) => {
-    const assetStates = settled.assetStates?.filter(({ asset }) => assetsIn(spec.assets).includes(asset));
+    const assetStates = settled.assetStates?.filter(({ asset }) => updatesIn(spec.assets).includes(asset));
     const deadlineCursor = settled.deadlineMs === undefined ? now : settled.deadlineCursor;
     const record: DagRecord = {
       ...settled,

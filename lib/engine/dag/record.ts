@@ -1,6 +1,8 @@
 import type { AssetCondition, Instant, ScheduleSpec } from '../../spec/dag';
 import type { DagAccess } from '../../spec/roles';
-import type { UsedUpdate } from '../data/updates';
+import type { News, Subscription } from '../data/subscriptions';
+import type { AssetUpdate, UsedUpdate } from '../data/updates';
+import type { PartitionId } from '../partition';
 import type { RunState } from '../states';
 import type { Watcher } from '../watchers';
 
@@ -90,6 +92,8 @@ export interface DagRecord extends DagOutline {
   /** Runs dated before this have been deleted, and count as expired rather than missing. */
   readonly expiredBefore?: Instant;
   readonly watchers?: readonly Watcher[];
+  /** A task of some DAG has waited for its runs. */
+  readonly hasSubscribers?: true;
 }
 
 export type DagMessage =
@@ -108,6 +112,12 @@ export type DagMessage =
       /** The task behind the update, if it wrote other assets too. */
       readonly joint?: { readonly version: string; readonly task: string; readonly at: Instant };
     }
+  | { readonly type: 'partitionWritten'; readonly partition: PartitionId; readonly update: AssetUpdate }
+  | { readonly type: 'updatesUsed'; readonly used: readonly (readonly [asset: string, count: number])[] }
+  | { readonly type: 'subscribed'; readonly subscription: Subscription }
+  | { readonly type: 'tellSubscribers'; readonly news: News }
+  /** Which of a run's results are stale has changed. */
+  | { readonly type: 'resultsChanged'; readonly runId: string }
   | { readonly type: 'expire'; readonly runId: string }
   | {
       readonly type: 'runChanged';

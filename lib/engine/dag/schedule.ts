@@ -3,7 +3,7 @@ import { hashOf } from '../../spec/hash';
 import { type Slot, slotAfter, slotDueAfter, slotDueBy } from '../../spec/schedule/timetable';
 import { describeDuration, iso, MINUTE } from '../../spec/time';
 import { loopError } from '../ancestry';
-import { holds } from '../asset';
+import { holds } from '../data/conditions';
 import { isPartial, runOfSlot } from '../date-runs';
 import { andThen, type Context, type Decision, type Effect, send, wake } from '../decision';
 import { datesOf } from '../intervals';
@@ -14,6 +14,7 @@ import { extraRunId, logicalDateOf } from '../run-id';
 import { render } from '../sentence';
 import { assetsReady, isFull } from './assets';
 import { dagBlocker } from './blocker';
+import { awaitingOf } from './partitions';
 import type { DagRecord } from './record';
 
 /** Slots started by one decision. The DAG wakes itself for more. */
@@ -104,8 +105,9 @@ function runDueSlots(start: DagRecord, context: Context): Decision<DagRecord> {
   let slot = nextSlot(record);
   while (slot && slot.runAfter <= now && !isBlocked() && effects.length < BATCH) {
     const { schedule, timezone, lastSlotRun, version } = record;
+    const awaiting = awaitingOf(record);
     // Assets that come late are for the latest slot. The ones that they missed stay missed.
-    if (schedule && record.assets && !schedule.catchup) slot = slotDueBy(schedule, timezone, now) ?? slot;
+    if (schedule && record.assets && !awaiting && !schedule.catchup) slot = slotDueBy(schedule, timezone, now) ?? slot;
     // If the date has a run already, that run gets the message. It replies when it ends, and runs any tasks that it left out.
     const dated = fact('runsAt', { dagId: record.id, logicalDate: slot.logicalDate });
     const { runId, run: existing } = runOfSlot(slot, dated);
@@ -116,6 +118,7 @@ function runDueSlots(start: DagRecord, context: Context): Decision<DagRecord> {
       version,
       previous: logicalDateOf(lastSlotRun ?? '') === slot.logicalDate ? undefined : lastSlotRun,
       noDeadlines,
+      awaiting,
       assetUpdates: record.assetUpdates,
     };
     effects.push(send('run', { dagId: record.id, runId }, { type: 'create', run }));
@@ -123,7 +126,7 @@ function runDueSlots(start: DagRecord, context: Context): Decision<DagRecord> {
     const open = schedule?.catchup ? [...(record.open ?? []), ...(isOpen ? [runId] : [])] : undefined;
     const deadlineCursor = Math.max(record.deadlineCursor, slot.runAfter);
     record = skipCovered({
-      ...(existing && !isPartial(existing) ? record : consumeAssets(record)),
+      ...(awaiting || (existing && !isPartial(existing)) ? record : consumeAssets(record)),
       cursor: slot.runAfter,
       lastSlotRun: runId,
       open,

@@ -24,3 +24,20 @@ export function intervalOf(
   const isSlot = ticks.atOrBefore(logicalDate) === logicalDate;
   return { start: logicalDate, end: (isSlot ? ticks.after(logicalDate) : undefined) ?? logicalDate };
 }
+
+const endOf = ({ start, end }: Interval): Instant => Math.max(end, start + 1);
+
+export function overlaps(a: Interval, b: Interval): boolean {
+  return a.start < endOf(b) && b.start < endOf(a);
+}
+
+/** The parts of an interval that none of the others cover, in order. */
+export function gapsIn(wanted: Interval, others: readonly Interval[]): Interval[] {
+  const gaps: Interval[] = [];
+  let reached = wanted.start;
+  for (const other of others.filter((one) => overlaps(one, wanted)).sort((a, b) => a.start - b.start)) {
+    if (other.start > reached) gaps.push({ start: reached, end: other.start });
+    reached = Math.max(reached, endOf(other));
+  }
+  return reached < endOf(wanted) ? [...gaps, { start: reached, end: wanted.end }] : gaps;
+}

@@ -16,6 +16,8 @@ export interface AssetUpdate {
   readonly ancestry: readonly string[];
   /** Absent if it was reported without them, or stored by 0.1.0. */
   readonly dates?: Dates;
+  /** Its run was started by hand before its interval was over, so it is no partition. */
+  readonly early?: true;
 }
 
 /** An update that a run was started for. */

@@ -2,11 +2,11 @@ import type { Instant, JsonSchema, Placement, TaskSpec } from '../../spec/dag';
 import type { Expression } from '../../spec/values/expression';
 import type { Verdict } from '../attempt/ending';
 import type { Answer, AttemptRecord, Waiting } from '../attempt/record';
-import type { Context, Effect, Settings } from '../decision';
-import type { GetFact } from '../facts';
+import type { Looking } from '../data/gaps';
+import type { Context, Effect, Row, Settings } from '../decision';
 import type { PoolId } from '../limits/pool';
+import type { Input } from '../run/data/inputs';
 import type { RunRecord } from '../run/record';
-import type { TaskState } from '../states';
 import type { Scope } from '../values/evaluate';
 import type { Blocker } from '../why/blocker';
 
@@ -54,7 +54,7 @@ export interface WaitKind<Spec> extends BaseKind<Spec> {
   begin(task: Spec, attempt: Pick<AttemptRecord, 'id' | 'answer'>, context: WaitContext & TaskContext): WaitStep;
   /** Called at `lookAt`, and whenever anything else wakes the attempt. */
   check(task: Spec, attempt: WaitingAttempt, context: WaitContext): WaitStep;
-  why(task: Spec, waiting: Waiting, fact: GetFact): Blocker;
+  why(task: Spec, waiting: Waiting, looking: Looking): Blocker;
   /** Present if an answer from outside ends the wait. */
   question?(task: Spec): Question;
 }
@@ -86,16 +86,16 @@ export interface TaskContext {
   readonly now: Instant;
 }
 
-export interface WaitContext extends Context {
-  /** How far any run has got, as a whole or with one task. Undefined if it has no such task outside a map. */
-  progressOf(run: RunRecord, task: string | undefined): TaskState | undefined;
-}
+export interface WaitContext extends Context, Looking {}
 
 export type WaitingAttempt = Pick<AttemptRecord, 'id' | 'lookAt'> & { readonly waiting: Waiting };
 
 /** What changes in the attempt. An empty step changes nothing. */
 export interface WaitStep extends Pick<AttemptRecord, 'waiting' | 'lookAt' | 'asked' | 'output'> {
   readonly effects?: readonly Effect[];
+  readonly rows?: readonly Row[];
+  /** With a verdict: what it found in another DAG. Its run follows that, to learn if it is redone. */
+  readonly input?: Input;
   /** Ends the attempt. */
   readonly verdict?: Verdict;
 }

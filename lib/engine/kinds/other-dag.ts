@@ -18,7 +18,7 @@ import type { TaskContext, WaitContext, WaitingAttempt, WaitStep } from './kind'
 
 const OUTCOMES = { succeed: 'success', skip: 'skipped', fail: 'failed' } as const;
 
-function end(action: keyof typeof OUTCOMES, cause: Verdict['cause'], why: Sentence | Mention): WaitStep {
+export function end(action: keyof typeof OUTCOMES, cause: Verdict['cause'], why: Sentence | Mention): WaitStep {
   return { verdict: { outcome: OUTCOMES[action], cause, message: sentence`${why}` } };
 }
 
@@ -46,14 +46,24 @@ export function targetOf(
 export function checkRuns(
   { dag, task, onFailure, onSkip = 'skip', onTimeout, timeoutMs = 0 }: Omit<WaitForSpec, 'type'>,
   runs: readonly RunRecord[],
-  { id, lookAt, waiting: { until, logicalDate } }: WaitingAttempt,
+  { id, lookAt, waiting: { until, logicalDate, runId } }: WaitingAttempt,
   { now, progressOf }: WaitContext,
 ): WaitStep {
   const seen = runs.map((run) => ({ run, state: progressOf(run, task) }));
   const place = ({ id }: RunRecord) => ({ ...id, instance: task });
+  const inputAt = ({ logicalDate: start }: RunRecord) => ({
+    source: { dagId: dag },
+    interval: { start, end: start },
+    task,
+    runId,
+  });
 
   const succeeded = seen.find(({ state }) => state === 'success');
-  if (succeeded) return end('succeed', 'other_dag', { code: 'succeeded', ...place(succeeded.run) });
+  if (succeeded)
+    return {
+      ...end('succeed', 'other_dag', { code: 'succeeded', ...place(succeeded.run) }),
+      input: inputAt(succeeded.run),
+    };
   const open = seen.filter(({ state }) => state !== undefined && state !== 'skipped' && !isFailure(state));
   const last = seen.toSorted((a, b) => a.run.createdAt - b.run.createdAt).at(-1);
   if (last && open.length === 0) {
@@ -62,7 +72,8 @@ export function checkRuns(
     const ending = { code: state === 'skipped' ? state : 'failed', ...place(run) } as const;
     const action = state === 'skipped' ? onSkip : onFailure;
     const why = state !== 'skipped' && run.error ? sentence`${ending} ${run.error}` : ending;
-    if (action !== 'wait') return end(action, 'other_dag', why);
+    if (action !== 'wait')
+      return { ...end(action, 'other_dag', why), input: action === 'fail' ? undefined : inputAt(run) };
   }
   if (until !== undefined && until <= now) {
     return last

@@ -5,11 +5,21 @@ import type { Context } from '../decision';
 import type { GetFact } from '../facts';
 import type { RunRecord } from '../run/record';
 import { type Mention, sentence } from '../sentence';
+import { covering } from './covering';
 import type { WaitContext, WaitingAttempt, WaitKind, WaitStep } from './kind';
 import { checkRuns, fail, targetOf } from './other-dag';
 
-/** Waits for another DAG's run of a logical date, or for one task of that run, to succeed. */
+const wayOf = (task: WaitForSpec): WaitKind<WaitForSpec> => (task.covering ? covering : forDate);
+
 export const waitFor: WaitKind<WaitForSpec> = {
+  mode: 'wait',
+  begin: (task, attempt, context) => wayOf(task).begin(task, attempt, context),
+  check: (task, attempt, context) => wayOf(task).check(task, attempt, context),
+  why: (task, waiting, looking) => wayOf(task).why(task, waiting, looking),
+};
+
+/** Waits for another DAG's run of a logical date, or for one task of that run, to succeed. */
+const forDate: WaitKind<WaitForSpec> = {
   mode: 'wait',
   begin(task, { id }, context) {
     const { run, fact } = context;
@@ -29,7 +39,7 @@ export const waitFor: WaitKind<WaitForSpec> = {
     return { waiting, ...check(task, { id, waiting }, context) };
   },
   check,
-  why({ dag, task }, { logicalDate = 0, until }, fact) {
+  why({ dag, task }, { logicalDate = 0, until }, { fact }) {
     const awaits = { code: 'awaitsDate', dagId: dag, task, logicalDate, until } as const;
     const noSlot = whyNoSlot(dag, logicalDate, fact);
     const runs = fact('runsAt', { dagId: dag, logicalDate }).toSorted((a, b) => b.createdAt - a.createdAt);

@@ -4,6 +4,9 @@ import { andThen, type Context, type Decision, type Row } from '../decision';
 import type { RunId } from '../launch';
 import { carryParams, checkParams } from '../params';
 import { Advance } from './advance';
+import { followPartitions, whyNeverCovered } from './data/awaiting';
+import { reviewInputs } from './data/inputs';
+import { afterRepair, finishedIn } from './data/stale';
 import { firstDeadlineMs } from './deadlines';
 import { graphOf } from './graph';
 import { type Instance, instanceId, isItem } from './instance';
@@ -69,8 +72,18 @@ export function create(
     deadlineAt: deadlineMs === undefined ? undefined : run.runAfter + deadlineMs,
   };
   return andThen({ record, rows, effects: announce(record) }, (created) =>
-    refused ? stop(created, { cause: 'cancelled', message: refused }, context) : change(created, context),
+    refused
+      ? stop(created, { cause: 'cancelled', message: refused }, context)
+      : andThen<RunRecord>(followPartitions(openRun(created, context.fact)), (following) => begin(following, context)),
   );
+}
+
+/** Moves a run on, unless it waits for partitions that can never come. It then fails, so that this is seen. */
+export function begin(stored: RunRecord, context: Context): Decision<RunRecord> {
+  if ((stored.awaiting?.checkAt ?? Infinity) > context.now) return change(stored, context);
+  const record = { ...stored, awaiting: { ...stored.awaiting, checkAt: undefined } };
+  const never = record.state === 'queued' && !record.stopping && whyNeverCovered(openRun(record, context.fact));
+  return never ? stop(record, { cause: 'cancelled', message: never }, context) : change(record, context);
 }
 
 /** Cancels a run, or times it out. Its teardowns still run, unless `force`. */
@@ -87,7 +100,11 @@ export function applyRepair(
   outer: Context,
   overrides?: JsonObject,
 ): Decision<RunRecord> {
-  let { states } = openRun(stored, outer.fact);
+  const opened = openRun(stored, outer.fact);
+  // News that is still on its way must not mark the tasks that run again from now on.
+  const reviewed = reviewInputs(opened);
+  let { states } = opened;
+  const finished = finishedIn(states);
   const kept = keptTeardowns(states, repair.tasks);
   const written = new Set(repair.action === 'mark' ? successfulWriters(states).map(instanceId) : []);
   const version = (repair.action === 'clear' && repair.version) || stored.version;
@@ -104,7 +121,16 @@ export function applyRepair(
   else mark(states, repair);
   checkKept(kept, states);
   return andThen(
-    { record: { ...stored, version, params, stopping: undefined, states: states.pack() }, rows },
+    {
+      record: {
+        ...afterRepair({ record: reviewed, states }, finished),
+        version,
+        params,
+        stopping: undefined,
+        states: states.pack(),
+      },
+      rows,
+    },
     (repaired) =>
       change(repaired, context, (run, advance) => {
         if (repaired.startedAt !== undefined) advance.consider(run.states.walk());

@@ -4,7 +4,7 @@ import { releaseAll } from '../limits/claims';
 import { stop } from './change';
 import { instanceId } from './instance';
 import { isSettled } from './instance-states';
-import { announce, dateDone, hasEnded } from './lifecycle';
+import { announce, dateDone, hasEnded, stepDone } from './lifecycle';
 import { runMachine } from './machine';
 import type { RunRecord } from './record';
 import { openRun } from './run-scope';
@@ -18,7 +18,8 @@ export const failRun: LastResort<'run', RunRecord> = ({ id, record, message, why
   }
   if (hasEnded(record)) {
     const effects = message.type === 'backfill' ? [dateDone(record.id, message.backfillId, 'failed')] : [];
-    return { record: { ...record, lookAt: undefined, deadlineAt: undefined }, effects };
+    if (message.type === 'repairStep') effects.push(stepDone(id, message.repairId, 'failed'));
+    return { record: { ...record, awaiting: undefined, lookAt: undefined, deadlineAt: undefined }, effects };
   }
   const stopped = unlessItThrows(() =>
     // The message is not sent again, and the run may be waiting for it.
@@ -45,6 +46,8 @@ function endOutright(before: RunRecord, error: string, context: Context): Decisi
     claims: undefined,
     watchers: undefined,
     backfillId: undefined,
+    repairId: undefined,
+    awaiting: undefined,
     timesOutAt: undefined,
     deadlineAt: undefined,
     lookAt: undefined,
@@ -54,6 +57,7 @@ function endOutright(before: RunRecord, error: string, context: Context): Decisi
     ...releaseAll(before.claims),
     ...announce(record),
     ...(before.watchers ?? []).map(({ who }) => wake(who)),
+    ...(before.repairId === undefined ? [] : [stepDone(record.id, before.repairId, 'failed')]),
     ...(before.backfillId === undefined ? [] : [dateDone(record.id, before.backfillId, 'failed')]),
   ];
   return { record, effects };

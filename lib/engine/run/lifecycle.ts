@@ -3,6 +3,7 @@ import { DAY, earliest, iso, MINUTE } from '../../spec/time';
 import { ancestryThrough } from '../ancestry';
 import type { DateResult } from '../backfill';
 import { intervalOf } from '../data/interval';
+import { standsForItsDates } from '../date-runs';
 import { type Context, type Decision, type Effect, hint, send, wake } from '../decision';
 import { IDEMPOTENCY_LIFETIME } from '../idempotency';
 import type { RunId } from '../launch';
@@ -12,7 +13,10 @@ import { isFinal, type RunState } from '../states';
 import { WATCH_INTERVAL, type Watcher } from '../watchers';
 import { claimsFor, isAdmitted, isHeld, reviewOverallClaim, waitsOnlyForPast } from './admission';
 import { type Advance, countsAsFailure } from './advance';
+import { endWait } from './data/awaiting';
+import { unsubscribeAll } from './data/inputs';
 import { isStillPrevious } from './data/previous';
+import { summariseStale } from './data/stale';
 import { checkDeadlines } from './deadlines';
 import { backfillRequest, pastBlocker } from './dependencies';
 import { dispatch, isReady } from './dispatch';
@@ -42,6 +46,10 @@ export function proceed(run: OpenRun, advance: Advance, context: Context): Decis
     record = { ...record, ...changes, state, sequence: record.sequence + 1 };
     effects.push(...announce(record, state === 'failed' ? failedTasksOf(run) : undefined));
   };
+  const apply = (step: { record: RunRecord; effects: readonly Effect[] }): void => {
+    record = step.record;
+    effects.push(...step.effects);
+  };
 
   advance.finish();
   const isDone = (): boolean =>
@@ -60,7 +68,8 @@ export function proceed(run: OpenRun, advance: Advance, context: Context): Decis
     });
 
   if (record.state === 'queued' && !isDone()) {
-    if (!record.claims && !record.stopping && now >= record.runAfter && !waitsOnlyForPast(states)) {
+    if (record.awaiting && !record.stopping) apply(endWait({ ...run, record }));
+    if (!record.claims && !record.awaiting && !record.stopping && now >= record.runAfter && !waitsOnlyForPast(states)) {
       const claims = claimsFor(record, context);
       record = { ...record, claims };
       effects.push(...askNext(claims));
@@ -101,7 +110,9 @@ export function proceed(run: OpenRun, advance: Advance, context: Context): Decis
         expireAt,
       });
     }
-    const { backfillId, id } = record;
+    const { backfillId, repairId, id } = record;
+    if (repairId !== undefined)
+      apply({ record: { ...record, repairId: undefined }, effects: [stepDone(id, repairId, state)] });
     if (backfillId !== undefined) {
       effects.push(dateDone(id, backfillId, state));
       record = { ...record, backfillId: undefined };
@@ -113,9 +124,8 @@ export function proceed(run: OpenRun, advance: Advance, context: Context): Decis
   }
 
   effects.push(...assetUpdates({ ...run, record }, advance.writers, context));
-  const deadlines = checkDeadlines({ ...run, record }, now);
-  record = deadlines.record;
-  effects.push(...deadlines.effects);
+  apply(summariseStale({ ...run, record }));
+  apply(checkDeadlines({ ...run, record }, now));
 
   const watches = watchesOf(run, held);
   const early = record.state === 'queued' && now < record.runAfter ? record.runAfter : undefined;
@@ -149,6 +159,10 @@ export function dateDone({ dagId, runId }: RunId, backfillId: string, result: Da
   return send('backfill', { dagId, backfillId }, { type: 'dateDone', runId, result });
 }
 
+export function stepDone(run: RunId, repairId: string, result: DateResult): Effect {
+  return send('repair', repairId, { type: 'stepDone', run, result });
+}
+
 export function announce(record: RunRecord, failedTasks?: readonly string[]): Effect[] {
   const { id, version, state, type, error, failure, failedInstance, logicalDate, endedAt } = record;
   if (state === 'queued') return [sendToDag(record)];
@@ -174,6 +188,7 @@ function assetUpdates({ record, version }: OpenRun, writers: readonly Instance[]
       jointIn: (spec.writes?.length ?? 0) > 1 ? record.version : undefined,
       ancestry: ancestryThrough(record),
       dates: { logicalDate: record.logicalDate, intervalStart: start, intervalEnd: end },
+      early: !standsForItsDates(record) || undefined,
     };
     return (spec.writes ?? []).map((asset) => send('asset', asset, { type: 'update', update }));
   });
@@ -222,7 +237,10 @@ export function expire(record: RunRecord, { now, settings, fact }: Context): Dec
     return { record: { ...record, expireAt: now + DAY } };
   return {
     record: { ...record, expiring: true, expireAt: now + EXPIRY_RETRY },
-    effects: [hint('dag', record.id.dagId, { type: 'expire', runId: record.id.runId })],
+    effects: [
+      hint('dag', record.id.dagId, { type: 'expire', runId: record.id.runId }),
+      ...(expiring ? [] : unsubscribeAll(record)),
+    ],
   };
 }
 

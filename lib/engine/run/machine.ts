@@ -9,12 +9,14 @@ import { withWatcher } from '../watchers';
 import { isHeld, pauseOfQueued, recallQueued, requeue } from './admission';
 import type { Advance } from './advance';
 import { onBackfill, onBackfillCancelled } from './backfilling';
-import { applyRepair, change, create, stop } from './change';
+import { applyRepair, begin, change, create, stop } from './change';
+import { onInput, reviewInputs } from './data/inputs';
 import { isItem, parseInstance } from './instance';
 import { storedChoice } from './instance-states';
 import { expire, hasEnded, onPurge, sendToDag } from './lifecycle';
 import type { NewRun, RunMessage, RunRecord } from './record';
 import { previewRepair } from './repair-preview';
+import { onRepairStep } from './repair-step';
 import { type OpenRun, openRun } from './run-scope';
 import { followedBy } from './skip-list';
 import { omittedIn } from './subset';
@@ -33,6 +35,8 @@ export const runMachine: Machine<'run', RunRecord> = {
         return createAgain(record, message.run, context);
       case 'backfill':
         return onBackfill(id, record, message, context);
+      case 'repairStep':
+        return onRepairStep(id, record, message, context);
     }
     if (!record) {
       if (message.type === 'repair') throw new Refusal('not_found', `DAG "${id.dagId}" has no run "${id.runId}".`);
@@ -44,6 +48,11 @@ export const runMachine: Machine<'run', RunRecord> = {
         return change(record, context, (run, advance) => onAttempt(run, advance, message));
       case 'repair':
         return onRepair(record, message, context);
+      case 'input':
+        return onInput(openRun(record, context.fact), message);
+      case 'inputChanged':
+        // It always writes, so that of two looks at once, the earlier cannot be the one that stands.
+        return record.expiring ? { record } : change(reviewInputs(openRun(record, context.fact), message), context);
       case 'backfillCancelled':
         return onBackfillCancelled(record, message.backfillId, context);
       case 'watch': {
@@ -61,7 +70,8 @@ export const runMachine: Machine<'run', RunRecord> = {
         return stop(record, { cause: 'cancelled', message: message.reason }, context);
     }
   },
-  wakeAt: (record) => earliest(record.timesOutAt, record.lookAt, record.deadlineAt, record.expireAt),
+  wakeAt: (record) =>
+    earliest(record.timesOutAt, record.lookAt, record.deadlineAt, record.expireAt, record.awaiting?.checkAt),
   check: checkRun,
 };
 
@@ -122,6 +132,7 @@ function onAttempt(run: OpenRun, advance: Advance, message: RunMessage & { type:
 
 function onWake(record: RunRecord, context: Context): Decision<RunRecord> {
   const isDue = (time: number | undefined): boolean => time !== undefined && time <= context.now;
+  if (isDue(record.awaiting?.checkAt)) return begin(record, context);
   if (isDue(record.expireAt)) return expire(record, context);
   if (isDue(record.timesOutAt)) {
     const limit = describeDuration(context.fact('version', record.version).spec.runTimeoutMs ?? 0);

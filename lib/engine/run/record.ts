@@ -1,13 +1,18 @@
 import type { Instant, RunType } from '../../spec/dag';
 import type { JsonObject } from '../../spec/values/json';
 import type { Cause, Outcome } from '../attempt/record';
+import type { News } from '../data/subscriptions';
 import type { UsedUpdate } from '../data/updates';
 import type { RunId } from '../launch';
 import type { Claims } from '../limits/claims';
 import type { PoolReply } from '../limits/pool';
+import type { RepairStep } from '../repair';
 import type { Sentence } from '../sentence';
 import type { RunState } from '../states';
 import type { Watcher } from '../watchers';
+import type { Awaiting } from './data/awaiting';
+import type { Input } from './data/inputs';
+import type { StaleSummary } from './data/stale';
 import type { PackedStates } from './instance-states';
 
 export interface NewRun {
@@ -29,6 +34,8 @@ export interface NewRun {
   readonly ancestry?: readonly string[];
   /** The updates that started it, if its DAG refers to them. */
   readonly assetUpdates?: readonly UsedUpdate[];
+  /** Present until the partitions that it needs cover its interval. */
+  readonly awaiting?: Awaiting;
   /** Why it must not run. It is created failed, so that the reason is seen. */
   readonly refused?: Sentence;
   readonly noDeadlines?: true;
@@ -62,6 +69,12 @@ export interface RunRecord extends Omit<NewRun, 'params' | 'refused' | 'noDeadli
   readonly timesOutAt?: Instant;
   /** The backfill that it is running for now. */
   readonly backfillId?: string;
+  /** The repair of many runs that it is running for now. */
+  readonly repairId?: string;
+  readonly inputs?: readonly Input[];
+  /** The instances that directly used a result which has since been redone. */
+  readonly staleMarks?: readonly string[];
+  readonly stale?: StaleSummary;
   readonly deadlineAt?: Instant;
   /** The first deadline that it missed. */
   readonly late?: string;
@@ -116,6 +129,9 @@ export type RunMessage =
   | { readonly type: 'create'; readonly run: NewRun; readonly watcher?: Watcher }
   | { readonly type: 'backfill'; readonly backfillId: string; readonly run: NewRun }
   | { readonly type: 'backfillCancelled'; readonly backfillId: string }
+  | { readonly type: 'repairStep'; readonly repairId: string; readonly clear: RepairStep['clear'] }
+  | { readonly type: 'input'; readonly input: Input; readonly tryNumber: number }
+  | ({ readonly type: 'inputChanged' } & News)
   /** A pause that holds tasks has begun. */
   | { readonly type: 'hold' }
   | { readonly type: 'purge'; readonly remaining: boolean }

@@ -5,12 +5,14 @@ import { localDate } from '../../spec/schedule/dates';
 import { iso } from '../../spec/time';
 import { describe, type Expression, type RunField } from '../../spec/values/expression';
 import { asText, excerpt, isList, type Json, type JsonObject } from '../../spec/values/json';
+import type { Looking } from '../data/gaps';
 import { updateValue } from '../data/updates';
 import { type GetFact, gather } from '../facts';
 import { kindOf } from '../kinds/table';
 import type { AttemptId } from '../launch';
 import { isFailure, type TaskState } from '../states';
 import { Absent, evaluate, type Scope } from '../values/evaluate';
+import { partitionUpdates } from './data/inputs';
 import { successValue } from './data/previous';
 import { graphOf, type Node } from './graph';
 import { type Instance, instanceId, isItem, isMap, lineage, seenFrom } from './instance';
@@ -42,6 +44,10 @@ export function progressOf(run: RunRecord, task: string | undefined, fact: GetFa
   if (node?.depth !== 0) return undefined;
   const { state, by } = states.get({ node, indices: [] });
   return by === 'omitted' ? 'none' : by === 'stop' ? 'failed' : state;
+}
+
+export function lookingWith(fact: GetFact): Looking {
+  return { fact, progressOf: (run, task) => progressOf(run, task, fact) };
 }
 
 export function latestAttemptId({ record, states }: OpenRun, instance: Instance): AttemptId {
@@ -128,8 +134,8 @@ export function scopeOf(
   };
 }
 
-export function assetUpdatesOf({ record }: OpenRun): JsonObject[] {
-  return (record.assetUpdates ?? []).map(updateValue);
+export function assetUpdatesOf(run: OpenRun): JsonObject[] {
+  return [...partitionUpdates(run), ...(run.record.assetUpdates ?? [])].map(updateValue);
 }
 
 function previousRun({ record: { id, logicalDate }, fact }: OpenRun, reference: Expression, task?: string): RunRecord {

@@ -6,6 +6,7 @@ import type { GetFact } from '../facts';
 import { isComing, isLive } from '../fleet/record';
 import { awaitedClaim, type Claim } from '../limits/claims';
 import { placeOfHolder } from '../limits/pool';
+import { lookingWith } from '../run/run-scope';
 import { sentence } from '../sentence';
 import type { Blocker } from './blocker';
 import { jobBlocker } from './job';
@@ -55,7 +56,7 @@ export function attemptBlocker(attempt: AttemptRecord, fact: GetFact): Blocker {
       return { blocker: 'upstream', message: 'Its answer came early, and counts once the task starts.' };
     case 'waiting': {
       const task = taskOf(attempt, fact);
-      return waitKindOf(task).why(task, attempt.waiting, fact);
+      return waitKindOf(task).why(task, attempt.waiting, lookingWith(fact));
     }
     case 'awaitingSlots': {
       const claim = awaitedClaim(attempt.claims);

@@ -2,13 +2,15 @@ import { iso } from '../../spec/time';
 import { pauseBlocker } from '../dag/blocker';
 import { awaitedClaim } from '../limits/claims';
 import { isHeld, pauseOfQueued } from '../run/admission';
+import { awaitingBlocker } from '../run/data/awaiting';
+import { staleIn } from '../run/data/stale';
 import { pastBlocker } from '../run/dependencies';
 import { awaitedBy, conditionsOf } from '../run/distant';
 import { errorOf } from '../run/failure';
 import { type Instance, instanceId, isComposite, isItem, isMap, lineage, parentOf, seenFrom } from '../run/instance';
 import { choiceOf, type InstanceStatus, isSettled } from '../run/instance-states';
 import { hasEnded } from '../run/lifecycle';
-import { latestAttemptId, type OpenRun } from '../run/run-scope';
+import { latestAttemptId, lookingWith, type OpenRun } from '../run/run-scope';
 import { listed, type Sentence, sentence } from '../sentence';
 import { isFinal } from '../states';
 import { attemptBlocker, claimBlocker } from './attempt';
@@ -18,15 +20,27 @@ import { whereJobIs } from './job';
 /** What holds up a run: its admission, or else the task that is nearest to moving it on. */
 export function runBlocker(run: OpenRun, now: number): Blocker {
   const { record } = run;
-  if (hasEnded(record))
-    return { blocker: 'ended', message: record.error ? sentence`It has failed: ${record.error}` : 'It has succeeded.' };
+  if (hasEnded(record)) {
+    const ending = record.error ? sentence`It has failed: ${record.error}` : 'It has succeeded.';
+    return { blocker: 'ended', message: sentence`${ending}${whyStale(run)}` };
+  }
   return admissionBlocker(run, now) ?? firstBlocker(run, [...run.states.walk()], now);
 }
 
-function admissionBlocker({ record, fact }: OpenRun, now: number): Blocker | undefined {
+function whyStale(run: OpenRun, instance?: Instance): string {
+  const stale = run.record.stale ? staleIn(run) : undefined;
+  if (!stale || (instance && !stale.has(instanceId(instance)))) return '';
+  const names = [...stale].filter(([, one]) => !isComposite(one)).map(([id]) => `"${id}"`);
+  const subject = instance ? 'It is' : `${listed(names)} ${names.length === 1 ? 'is' : 'are'}`;
+  return ` ${subject} stale, because an earlier result has since been redone; \`leeward stale refresh\` reruns all that is.`;
+}
+
+function admissionBlocker(run: OpenRun, now: number): Blocker | undefined {
+  const { record, fact } = run;
   if (record.stopping) return undefined;
   if (now < record.runAfter)
     return { blocker: 'time', message: `Its run starts at its logical date, ${iso(record.runAfter)}.` };
+  if (record.awaiting) return awaitingBlocker(run, lookingWith(fact));
   const claim = awaitedClaim(record.claims);
   const pause = pauseOfQueued(record, fact);
   return pause ? pauseBlocker(record.id.dagId, pause) : claim && claimBlocker(claim, fact);
@@ -66,7 +80,11 @@ export function instanceBlocker(run: OpenRun, instance: Instance, now: number): 
   const latest = () => (status.tries > 0 ? fact('attempt', latestAttemptId(run, instance)) : undefined);
   const job = instance.node.spec.type === 'job' ? whereJobIs(latest()?.job) : undefined;
   const where = job && ` ${job}`;
-  if (isSettled(status)) return { blocker: 'ended', message: sentence`${endedMessage(run, instance, status)}${where}` };
+  if (isSettled(status))
+    return {
+      blocker: 'ended',
+      message: sentence`${endedMessage(run, instance, status)}${where}${whyStale(run, instance)}`,
+    };
   const attempt = latest();
   if (status.inFlight && status.state !== 'queued' && status.state !== 'running' && status.state !== 'deferred') {
     if (attempt?.phase === 'job') return attemptBlocker(attempt, fact);

@@ -14,6 +14,7 @@ import { IdempotencyKeys } from './idempotency';
 import { createImports } from './imports';
 import { createPauses } from './pauses';
 import { createPoolCommands } from './pools';
+import { createRefresh } from './refresh';
 import { createRepairs } from './repairs';
 import { createTriggers } from './triggers';
 import { createVariableCommands } from './variables';
@@ -35,6 +36,7 @@ export function createCommands(services: Services, dispatcher: Dispatcher, trail
     trigger,
     ...createPauses(services, dispatcher),
     ...createRepairs(services, dispatcher),
+    ...createRefresh(services, dispatcher, trail, visibility),
     ...createBackfillCommands(services, dispatcher),
     ...createAssetCommands(services, dispatcher, previews),
     ...createDeadLetterCommands(ports),

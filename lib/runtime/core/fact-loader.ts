@@ -9,6 +9,7 @@ import { LIMITS } from '../../spec/limits';
 import { upgradeVersion } from '../../spec/upgrade';
 import type { JsonObject } from '../../spec/values/json';
 import type { Item, Ports, Range } from '../ports';
+import { readPartitions, readSubscriptions } from '../store/intervals';
 import {
   assetPartition,
   keyOf,
@@ -18,16 +19,17 @@ import {
   runOrder,
   runsOf,
   startingWith,
+  stepsKey,
   VARIABLES,
   versionBlob,
   WAITERS,
 } from '../store/keys';
-import { pagesOf } from '../store/paging';
+import { allItems, pagesOf } from '../store/paging';
 import { findPreviousSuccess } from '../store/previous-success';
 import { readRecord, recordIn, recordsIn, valueIn } from '../store/stored';
 
 const FRONT_OF_QUEUE = 25;
-const ROW_FACTS: readonly FactName[] = ['waiters', 'links'];
+const ROW_FACTS: readonly FactName[] = ['waiters', 'links', 'steps'];
 /** As JSON text. Parsed, it takes some four times as much. */
 const CACHE_BYTES = 24 * 1024 * 1024;
 const ATTEMPTS_AT_ONCE = 300;
@@ -129,6 +131,19 @@ export class FactLoader {
         return findPreviousSuccess(store, question.about, (hash) =>
           this.withFacts((fact) => fact('version', hash).spec),
         );
+      case 'partitions':
+        return readPartitions(store, question.about);
+      case 'subscriptions':
+        return readSubscriptions(store, question.about);
+      case 'steps': {
+        const row = await store.get(stepsKey(question.about.repairId, question.about.page));
+        return row && valueIn(row);
+      }
+      case 'runsBetween': {
+        const { dagId, from, to } = question.about;
+        const range = { from: runOrder(from), to: runOrder(to + 1), limit: 1000 };
+        return recordsIn<'run'>(await allItems(store, runsOf(dagId), range));
+      }
       case 'runsAt': {
         const range = { ...startingWith(runOrder(question.about.logicalDate)), reverse: true, limit: 100 };
         const { items } = await this.read(runsOf(question.about.dagId), range);

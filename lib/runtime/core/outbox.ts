@@ -14,7 +14,7 @@ const PROMPT_REPEATS = 15;
 export const LONGEST_BACKOFF = HOUR;
 
 export function isOutboxEffect(effect: Effect): effect is OutboxEffect {
-  return effect.do === 'send' || effect.do === 'publish' || effect.do === 'deleteWaiter';
+  return effect.do === 'send' || effect.do === 'publish' || effect.do === 'deleteWaiter' || effect.do === 'unsubscribe';
 }
 
 export function isCall(effect: Effect): effect is Call {

@@ -1,6 +1,7 @@
-import { assetsIn } from '../../engine/asset';
+import { assetsIn } from '../../engine/data/conditions';
 import { gather } from '../../engine/facts';
 import type { AttemptId, RunId } from '../../engine/launch';
+import { staleIn } from '../../engine/run/data/stale';
 import { shownState } from '../../engine/run/instance-states';
 import { openRun } from '../../engine/run/run-scope';
 import type { TaskState } from '../../engine/states';
@@ -65,8 +66,9 @@ export function createDetails(services: Services, visibility: Visibility) {
         const inside = run.states
           .inside(findInstance(run, parent))
           .filter((instance) => page.state === undefined || shownState(run.states.get(instance)) === page.state);
+        const stale = staleIn(run);
         return {
-          items: gather(inside.slice(from, to), (instance) => instanceView(run, instance)),
+          items: gather(inside.slice(from, to), (instance) => instanceView(run, instance, stale)),
           next: to < inside.length ? String(to) : undefined,
         };
       });

@@ -1,6 +1,7 @@
 import type { AttemptRecord } from '../../engine/attempt/record';
 import { gather } from '../../engine/facts';
 import type { RunId } from '../../engine/launch';
+import { staleIn } from '../../engine/run/data/stale';
 import { graphOf } from '../../engine/run/graph';
 import { shownState } from '../../engine/run/instance-states';
 import { openRun } from '../../engine/run/run-scope';
@@ -44,7 +45,15 @@ export function createHistory({ ports: { store }, factLoader }: Services) {
             const node = states.graph.byId.get(id);
             return node?.depth === 0 ? shownState(states.get({ node, indices: [] })) : null;
           });
-          return { ...summary, timezone: record.timezone ?? dag.timezone, version: record.version, states: shown };
+          const stale = record.stale && staleIn({ record, states });
+          const staleRows = stale && [...rows.keys()].flatMap((id, row) => (stale.has(id) ? row : []));
+          return {
+            ...summary,
+            timezone: record.timezone ?? dag.timezone,
+            version: record.version,
+            states: shown,
+            staleRows,
+          };
         });
         return {
           tasks: [...rows.values()].map(({ id, group, map }) => ({ id, group, mapped: map !== undefined })),

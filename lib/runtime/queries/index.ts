@@ -14,6 +14,7 @@ import { createHistory } from './history';
 import { createLists } from './lists';
 import { createPoolQueries } from './pools';
 import { createPreviews } from './previews';
+import { createRepairQueries } from './repairs/repairs';
 import { createVersions } from './versions';
 
 /** Everything that only reads. Each throws a `Refusal` with the code `not_found` for a name that it does not know. */
@@ -27,6 +28,7 @@ export function createQueries(services: Services, trail: AuditTrail, errorLines:
     ...createHistory(services),
     ...createVersions(services),
     ...createBackfillQueries(services, visibility),
+    ...createRepairQueries(services, visibility),
     ...createPoolQueries(services, visibility),
     ...createPreviews(services, visibility),
     ...createAssetQueries(services, visibility),

@@ -3,6 +3,7 @@ import { bindingOf, taskOf } from '../../engine/attempt/task';
 import { outputOfAttempt, previewQuestion } from '../../engine/attempt/waiting';
 import { gather } from '../../engine/facts';
 import { questionOf } from '../../engine/kinds/table';
+import { staleIn } from '../../engine/run/data/stale';
 import { errorOf } from '../../engine/run/failure';
 import { type Instance, instanceId, isComposite, isItem, isMap } from '../../engine/run/instance';
 import { choiceOf, shownState } from '../../engine/run/instance-states';
@@ -40,7 +41,7 @@ export function taskNode(task: TaskSpec): TaskNode {
   };
 }
 
-export function instanceView(run: OpenRun, instance: Instance): InstanceView {
+export function instanceView(run: OpenRun, instance: Instance, stale: ReadonlyMap<string, Instance>): InstanceView {
   const status = run.states.get(instance);
   const items: Partial<Record<TaskState, number>> = {};
   for (const item of isMap(instance) ? run.states.inside(instance) : []) {
@@ -51,6 +52,7 @@ export function instanceView(run: OpenRun, instance: Instance): InstanceView {
     id: instanceId(instance),
     task: instance.node.spec.id,
     state: shownState(status),
+    stale: stale.has(instanceId(instance)) || undefined,
     tries: status.tries,
     name: isItem(instance) ? itemName(run, instance) : undefined,
     items: status.items === undefined ? undefined : items,
@@ -68,6 +70,7 @@ export function runSummary(run: ListedRun, { fact, text }: Reader): RunSummary {
 export function runView(run: OpenRun, revision: number, reader: Reader): RunView {
   const { record, version, states, fact } = run;
   const removed = states.removed();
+  const stale = staleIn(run);
   return {
     ...runSummary(listedRun(record), reader),
     revision,
@@ -79,7 +82,7 @@ export function runView(run: OpenRun, revision: number, reader: Reader): RunView
     failedInstance: record.failedInstance,
     params: paramsOf(record, fact),
     tasks: version.spec.tasks.map(taskNode),
-    instances: states.graph.outsideMaps.map((node) => instanceView(run, { node, indices: [] })),
+    instances: states.graph.outsideMaps.map((node) => instanceView(run, { node, indices: [] }, stale)),
     removed: removed.length > 0 ? removed.slice(0, REMOVED_SHOWN) : undefined,
   };
 }

@@ -1,3 +1,5 @@
+import type { Interval } from '../../engine/data/interval';
+import type { Source, Subscription } from '../../engine/data/subscriptions';
 import type { Address, Row } from '../../engine/decision';
 import type { AttemptId, RunId } from '../../engine/launch';
 import type { LaunchQueueId } from '../../engine/limits/launch-queue';
@@ -6,7 +8,7 @@ import { logicalDateOf } from '../../engine/run-id';
 import type { Instant } from '../../spec/dag';
 import { BELL } from '../../spec/deploy/agent';
 import { hashOf } from '../../spec/hash';
-import { iso } from '../../spec/time';
+import { DAY, HOUR, iso } from '../../spec/time';
 import type { Key, Range } from '../ports';
 
 // The layout of the table. A key can never change, so a few keep words that the code no longer uses.
@@ -39,6 +41,10 @@ export function keyOf(address: Address): Key {
       return { partition: `destination/${address.id}`, sort: 'destination' };
     case 'fleet':
       return { partition: `${BELL.partitionPrefix}${address.id.dagId}/${address.id.runId}`, sort: address.id.name };
+    case 'partition':
+      return { partition: partitionsOf(address.id.asset), sort: intervalOrder(address.id) };
+    case 'repair':
+      return { partition: REPAIRS, sort: address.id };
     case 'idempotency':
       return { partition: `ticket/${address.id.dagId}/${address.id.key}`, sort: 'ticket' };
   }
@@ -48,6 +54,10 @@ export function rowKey(row: Row): Key {
   switch (row.kind) {
     case 'waiter':
       return waiterKey(row.pool, row.value.place);
+    case 'subscription':
+      return subscriptionKey(row.value);
+    case 'steps':
+      return stepsKey(row.repairId, row.page);
     case 'link':
       return { partition: assetPartition(row.asset), sort: LINKS + row.value.dagId };
     case 'params':
@@ -135,6 +145,43 @@ export function assetPartition(name: string): string {
 }
 
 export const LINKS = 'link/';
+
+export function partitionsOf(asset: string): string {
+  return `partitions/${asset}`;
+}
+
+export function subscriptionsTo(source: Source): string {
+  return `subscriptions/${Object.entries(source).flat().join('/')}`;
+}
+
+export function subscriptionKey({ source, interval, who }: Subscription): Key {
+  const { partition, sort } = keyOf(who);
+  return { partition: subscriptionsTo(source), sort: `${intervalOrder(interval)}/${hashOf(`${partition} ${sort}`)}` };
+}
+
+/**
+ * Intervals are stored by class of length, and then by start. Those that overlap a given time are then one short range
+ * in each class, however long or short the others are. The classes hold about an hour, a day, a month, a year, and all else.
+ */
+const LENGTHS = [HOUR, 25 * HOUR, 32 * DAY, 367 * DAY, Infinity];
+
+function intervalOrder({ start, end }: Interval): string {
+  return `${LENGTHS.findIndex((longest) => end - start <= longest)}/${iso(start)}/${iso(end)}`;
+}
+
+/** The ranges that hold every interval which overlaps this one, and a few that do not. */
+export function intervalRanges({ start, end }: Interval): { from: string; to: string }[] {
+  return LENGTHS.map((longest, at) => ({
+    from: `${at}/${longest === Infinity ? '' : iso(start - longest + 1)}`,
+    to: `${at}/${iso(Math.max(start, end - 1))}/\x7f`,
+  }));
+}
+
+export const REPAIRS = 'repairs';
+
+export function stepsKey(repairId: string, page: number): Key {
+  return { partition: `repair/${repairId}`, sort: `steps/${page}` };
+}
 
 export const VARIABLES = 'variables';
 export const CONNECTIONS = 'connections';

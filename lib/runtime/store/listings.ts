@@ -1,6 +1,6 @@
 import type { AttemptRecord } from '../../engine/attempt/record';
-import { describeAssets } from '../../engine/dag/blocker';
 import type { DagRecord } from '../../engine/dag/record';
+import { describeAssets } from '../../engine/data/conditions';
 import type { Kind } from '../../engine/decision';
 import { bellOf } from '../../engine/fleet/record';
 import { hasEnded, latestStart, wasCancelled } from '../../engine/run/lifecycle';
@@ -23,6 +23,7 @@ export const LISTS = {
   assets: 'assets',
   destinations: 'destinations',
   lateRuns: 'runs/late',
+  staleRuns: 'runs/stale',
   lateDags: 'dags/late',
   backfills: 'backfills/active',
   runs: (state: RunState): string => `runs/${state}`,
@@ -72,6 +73,7 @@ export function listedRun(run: RunRecord): ListedRun {
     error: run.error,
     failure: run.failure,
     late: run.late,
+    stale: run.stale?.count,
   };
 }
 
@@ -96,7 +98,7 @@ const LISTERS: { readonly [K in Kind]?: (record: Records[K], stored: Stored<K>) 
     },
     byParent:
       run.late === undefined || run.endedAt !== undefined
-        ? undefined
+        ? run.stale && { list: LISTS.staleRuns, order: `${run.id.dagId}/${iso(run.logicalDate)}/${run.id.runId}` }
         : { list: LISTS.lateRuns, order: `${iso(run.runAfter)}/${run.id.dagId}/${run.id.runId}` },
     summary: JSON.stringify(listedRun(run)),
   }),

@@ -32,9 +32,9 @@ export async function* pagesOf<T>(read: (after: string | undefined) => Promise<P
   } while (after !== undefined);
 }
 
-export async function allItems(store: Store, partition: string): Promise<Item[]> {
+export async function allItems(store: Store, partition: string, range: Range = { limit: 500 }): Promise<Item[]> {
   const all: Item[] = [];
-  for await (const { items } of pagesOf((after) => store.list(partition, { limit: 500, after }))) all.push(...items);
+  for await (const { items } of pagesOf((after) => store.list(partition, { ...range, after }))) all.push(...items);
   return all;
 }
 

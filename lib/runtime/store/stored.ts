@@ -14,6 +14,8 @@ import { withInvariants } from '../../engine/invariants';
 import { withLastResort } from '../../engine/last-resort';
 import { type LaunchQueueRecord, launchQueueMachine } from '../../engine/limits/launch-queue';
 import { denyRequest, type PoolRecord, poolMachine } from '../../engine/limits/pool';
+import { type PartitionRecord, partitionMachine } from '../../engine/partition';
+import { type RepairRecord, repairMachine } from '../../engine/repair';
 import { failRun } from '../../engine/run/last-resort';
 import { runMachine } from '../../engine/run/machine';
 import type { RunRecord } from '../../engine/run/record';
@@ -31,6 +33,8 @@ export interface Records {
   backfill: BackfillRecord;
   asset: AssetRecord;
   fleet: FleetRecord;
+  partition: PartitionRecord;
+  repair: RepairRecord;
   destination: DestinationRecord;
 }
 
@@ -44,6 +48,8 @@ export const MACHINES: { readonly [K in Kind]: Machine<K, Records[K]> } = {
   backfill: withInvariants(backfillMachine),
   asset: withInvariants(assetMachine),
   fleet: withLastResort(withInvariants(fleetMachine), failFleet),
+  partition: withInvariants(partitionMachine),
+  repair: withInvariants(repairMachine),
   destination: withInvariants(destinationMachine),
 };
 

@@ -9,7 +9,12 @@ export const Grid = z.object({
   tasks: z.array(z.object({ id: z.string(), group: z.string().optional(), mapped: z.boolean() })),
   /** The columns, newest first. `states` has an entry for each row, which is null if the run has no such task. */
   runs: z.array(
-    RunSummary.omit({ error: true }).extend({ version: z.string(), states: z.array(z.enum(TASK_STATES).nullable()) }),
+    RunSummary.omit({ error: true }).extend({
+      version: z.string(),
+      states: z.array(z.enum(TASK_STATES).nullable()),
+      /** The positions of the rows whose results are stale. */
+      staleRows: z.array(z.number()).optional(),
+    }),
   ),
   next: z.string().optional(),
 });

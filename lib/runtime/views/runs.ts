@@ -29,6 +29,8 @@ export const RunSummary = z.object({
   error: z.string().optional(),
   /** The first deadline that it missed, in one sentence. */
   late: z.string().optional(),
+  /** How many of its task instances used a result that has since been redone. */
+  stale: z.number().optional(),
 });
 export type RunSummary = z.infer<typeof RunSummary>;
 
@@ -38,6 +40,8 @@ export const InstanceView = z.object({
   task: z.string(),
   state: z.enum(TASK_STATES),
   tries: z.number(),
+  /** It, or something inside it, used a result that has since been redone. */
+  stale: z.boolean().optional(),
   /** What a mapped item is called. */
   name: z.string().optional(),
   /** On a map that has expanded: how many items are in each state. */

@@ -2,7 +2,7 @@ import type { DagSpec, Instant } from '../../../spec/dag';
 import { localDate } from '../../../spec/schedule/dates';
 import { iso } from '../../../spec/time';
 import type { JsonObject } from '../../../spec/values/json';
-import { countsForDate, isPartial } from '../../date-runs';
+import { isPartial, standsForItsDates } from '../../date-runs';
 import type { GetFact } from '../../facts';
 import { graphOf } from '../graph';
 import { InstanceStates } from '../instance-states';
@@ -12,8 +12,7 @@ import type { RunRecord } from '../record';
 
 /** Whether later runs can carry on from this one: it has succeeded as a whole, or this task has, by running. */
 export function isSuccess(run: RunRecord, task: string | undefined, spec: DagSpec): boolean {
-  // One that ran before its interval was over has not seen all that its dates claim.
-  if (run.expiring || !(countsForDate(run) || run.type === 'asset' || run.type === 'event')) return false;
+  if (run.expiring || !standsForItsDates(run)) return false;
   if (task === undefined) return run.state === 'success' && !isPartial(run);
   const graph = graphOf(spec);
   const node = graph.byId.get(task);

@@ -1,0 +1,47 @@
+import { type Interval, overlaps } from '../../engine/data/interval';
+import type { News, Subscription } from '../../engine/data/subscriptions';
+import type { Facts } from '../../engine/facts';
+import type { PartitionId, PartitionRecord } from '../../engine/partition';
+import type { Store } from '../ports';
+import { intervalRanges, partitionsOf, subscriptionsTo } from './keys';
+import { allItems } from './paging';
+import { recordsIn, valueIn } from './stored';
+
+// Finds the rows whose intervals overlap a given one. What that costs depends on the interval, and not on the history.
+
+const SUBSCRIPTIONS_AT_ONCE = 25;
+
+/** In order of their starts. An instant counts only for an instant. */
+export async function readPartitions(store: Store, { asset, ...wanted }: PartitionId): Promise<PartitionRecord[]> {
+  const lists = await Promise.all(
+    intervalRanges(wanted).map((range) => allItems(store, partitionsOf(asset), { ...range, limit: 1000 })),
+  );
+  const counts = (id: Interval): boolean => overlaps(id, wanted) && (id.start < id.end || wanted.start === wanted.end);
+  return recordsIn<'partition'>(lists.flat())
+    .filter(({ id }) => counts(id))
+    .sort((a, b) => a.id.start - b.id.start);
+}
+
+export async function readSubscriptions(
+  store: Store,
+  { source, interval, after }: News,
+): Promise<Facts['subscriptions']['answer']> {
+  const partition = subscriptionsTo(source);
+  // Most sources have none, which one read shows.
+  const first = await store.list(partition, { after, limit: 1 });
+  if (first.items.length === 0 && first.next === undefined) return { subscriptions: [] };
+  const ranges = intervalRanges(interval).filter(({ to }) => after === undefined || to > after);
+  const pages = await Promise.all(
+    ranges.map((range) =>
+      store.list(partition, {
+        ...range,
+        after: after !== undefined && after >= range.from ? after : undefined,
+        limit: SUBSCRIPTIONS_AT_ONCE,
+      }),
+    ),
+  );
+  const cut = pages.findIndex(({ next }) => next !== undefined);
+  const rows = pages.slice(0, cut < 0 ? undefined : cut + 1).flatMap(({ items }) => items);
+  const subscriptions = rows.map(valueIn<Subscription>).filter((one) => overlaps(one.interval, interval));
+  return { subscriptions, next: pages[cut]?.next };
+}
