@@ -14,6 +14,7 @@ import { bundleLoad } from './leeward/bundle';
 import { growth } from './leeward/growth';
 import { leewardOnDynamo } from './leeward/on-dynamo';
 import { leewardOnSqlite } from './leeward/on-sqlite';
+import { shapes } from './leeward/shapes';
 import { type Contender, FULL, type Plan, SMALL } from './plan';
 import { markdown, type Section, table } from './report';
 import { airflowDefaults, airflowTuned } from './rivals/airflow';
@@ -34,6 +35,7 @@ const PARTS: Record<string, (plan: Plan) => Promise<Contender | Section>> = {
   folder: airflowFolder,
   bundle: bundleLoad,
   growth,
+  shapes,
   cost: taskCost,
   idle: idleMonth,
 };

@@ -10,6 +10,8 @@ export interface Plan {
   readonly growthTasks: readonly [number, number];
   readonly growthDags: readonly [number, number];
   readonly idleDags: number;
+  /** What the size of each shape is multiplied by. */
+  readonly shapeScale: number;
   readonly airflowFiles: number;
 }
 
@@ -24,6 +26,7 @@ export const FULL: Plan = {
   growthTasks: [1_000, 10_000],
   growthDags: [500, 5_000],
   idleDags: 5_000,
+  shapeScale: 1,
   airflowFiles: 500,
 };
 
@@ -37,6 +40,7 @@ export const SMALL: Plan = {
   growthTasks: [50, 500],
   growthDags: [20, 200],
   idleDags: 100,
+  shapeScale: 0.1,
   airflowFiles: 10,
 };
 

@@ -1,5 +1,4 @@
 import { type Context, type Effect, send, wake } from '../decision';
-import { priorityOf } from './graph';
 import { type Instance, instanceId } from './instance';
 import type { InstanceStatus } from './instance-states';
 import type { OpenRun } from './run-scope';
@@ -30,7 +29,9 @@ export function dispatch(run: OpenRun, mayStart: boolean, context: Context): Eff
     states.count(({ inFlight, deferrable }) => inFlight === true && !deferrable);
   const readyWait = (status: InstanceStatus): boolean => isReady(status) && status.deferrable === true;
   const readyWork = (status: InstanceStatus): boolean => isReady(status) && !status.deferrable;
-  const starting = mayStart ? [...pick(run, readyWait, BATCH), ...pick(run, readyWork, Math.min(BATCH, room()))] : [];
+  const starting = mayStart
+    ? [...states.findNext(readyWait, BATCH), ...states.findNext(readyWork, Math.min(BATCH, room()))]
+    : [];
   for (const instance of starting) {
     const { tries, deferrable, retrying } = states.get(instance);
     states.set(instance, { state: deferrable ? 'deferred' : 'queued', tries: tries + 1, inFlight: true, deferrable });
@@ -41,16 +42,4 @@ export function dispatch(run: OpenRun, mayStart: boolean, context: Context): Eff
   const moreToStart = mayStart && (states.count(readyWait) > 0 || (states.count(readyWork) > 0 && room() > 0));
   if (moreToStart || states.count(needsStop) > 0) effects.push(wake({ kind: 'run', id: record.id }));
   return effects;
-}
-
-/** By priority, and then by item, so that one item of a mapped group finishes before the next begins. */
-function pick({ states }: OpenRun, matches: (status: InstanceStatus) => boolean, limit: number): Instance[] {
-  if (limit <= 0) return [];
-  const byItem = (a: Instance, b: Instance): number =>
-    a.indices.reduce((order, index, level) => order || index - (b.indices[level] ?? -1), 0) ||
-    a.indices.length - b.indices.length;
-  return states
-    .find(matches, limit)
-    .sort((a, b) => priorityOf(b.node) - priorityOf(a.node) || byItem(a, b) || a.node.order - b.node.order)
-    .slice(0, limit);
 }

@@ -85,7 +85,15 @@ export function choiceOf({ downstream }: Node, { chose }: InstanceStatus): strin
   return chose?.flatMap((task) => (typeof task === 'string' ? task : (downstream[task]?.spec.id ?? [])));
 }
 
+const keys = new WeakMap<InstanceStatus, string>();
+
 function keyOf(status: InstanceStatus): string {
+  const key = keys.get(status) ?? describe(status);
+  keys.set(status, key);
+  return key;
+}
+
+function describe(status: InstanceStatus): string {
   const { state, tries, inFlight, deferrable, stop, retrying, waitsForPast, by, items, chose, error } = status;
   return [
     state,
@@ -231,10 +239,31 @@ export class InstanceStates {
 
   /** Instances anywhere that match, with at most `limit` of each task in a map. Outside maps, those of highest priority. */
   find(matches: (status: InstanceStatus) => boolean, limit = Infinity): Instance[] {
-    if (this.count(matches) === 0) return [];
+    return this.count(matches) === 0 ? [] : this.findIn(this.strings, this.charactersOf(matches), limit);
+  }
+
+  /** The first that match: by priority, and then by item, so that one item of a mapped group ends before the next begins. */
+  findNext(matches: (status: InstanceStatus) => boolean, limit: number): Instance[] {
+    if (limit <= 0 || this.count(matches) === 0) return [];
     const wanted = this.charactersOf(matches);
+    const { byId } = this.graph;
+    // A string that is no task's, such as that of the tasks outside maps, ranks last.
+    const strings = this.strings.best(wanted, limit, (a, b) => {
+      const [one, other] = [byId.get(a.task), byId.get(b.task)];
+      if (!one || !other) return Number(!one) - Number(!other);
+      return priorityOf(other) - priorityOf(one) || a.index - b.index || one.order - other.order;
+    });
+    const byItem = (a: Instance, b: Instance): number =>
+      a.indices.reduce((order, index, level) => order || index - (b.indices[level] ?? -1), 0) ||
+      a.indices.length - b.indices.length;
+    return this.findIn(strings, wanted, limit)
+      .sort((a, b) => priorityOf(b.node) - priorityOf(a.node) || byItem(a, b) || a.node.order - b.node.order)
+      .slice(0, limit);
+  }
+
+  private findIn(strings: StateStrings, wanted: readonly string[], limit: number): Instance[] {
     const found: Instance[] = this.findOutsideMaps(wanted, limit).map((node) => ({ node, indices: [] }));
-    for (const { task, indices } of this.strings.find(wanted, limit, OUTSIDE_MAPS.task)) {
+    for (const { task, indices } of strings.find(wanted, limit, OUTSIDE_MAPS.task)) {
       const instance = parseInstance(this.graph, task + suffixOf(indices));
       if (instance) found.push(instance);
     }

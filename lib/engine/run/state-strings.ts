@@ -15,6 +15,12 @@ export interface Place {
   readonly outer: readonly number[];
 }
 
+/** Where a task's string first has a character. */
+interface First {
+  readonly task: string;
+  readonly index: number;
+}
+
 const nameOf = ({ task, outer }: Place): string => (outer.length === 0 ? task : task + '[]'.repeat(outer.length));
 const pathInBlock = ([first, ...rest]: readonly number[]): number[] =>
   first === undefined ? [] : [first % BLOCK_ITEMS, ...rest];
@@ -78,6 +84,31 @@ export class StateStrings {
     }
   }
 
+  /** The same strings, but of those outside nested maps only a few: those whose first wanted character ranks best. */
+  best(wanted: readonly string[], count: number, compare: (a: First, b: First) => number): StateStrings {
+    const nested: PackedStrings[number][] = [];
+    const best: (First & { entry: PackedStrings[number] })[] = [];
+    for (const entry of this.entries) {
+      const [task, characters = ''] = [entry[0], entry[1]];
+      if (task.endsWith(']')) {
+        nested.push(entry);
+        continue;
+      }
+      let index = Infinity;
+      for (const character of wanted) {
+        const at = characters.indexOf(character);
+        if (at >= 0 && at < index) index = at;
+      }
+      if (index === Infinity) continue;
+      const first = { task, index, entry };
+      const last = best[count - 1];
+      if (last && compare(first, last) >= 0) continue;
+      best.splice(best.findLastIndex((other) => compare(other, first) <= 0) + 1, 0, first);
+      best.splice(count);
+    }
+    return new StateStrings([...best.map(({ entry }) => entry), ...nested]);
+  }
+
   private positionOf(name: string): number | undefined {
     return this.positions.get(name) ?? this.added.get(name);
   }
@@ -92,23 +123,29 @@ function positionsIn(stored: PackedStrings): ReadonlyMap<string, number> {
   return positions;
 }
 
-function partOf(text: string, index: number, level: number): string {
+/** Where a part is. One beyond the end is empty, and lacks some of the separators before it. */
+function spanOf(text: string, index: number, level: number): { from: number; to: number; missing: number } {
   const separator = separatorOf(level);
   let from = 0;
   for (let passed = 0; passed < index; passed++) {
     from = text.indexOf(separator, from) + 1;
-    if (from === 0) return '';
+    if (from === 0) return { from: text.length, to: text.length, missing: index - passed };
   }
   const to = text.indexOf(separator, from);
-  return text.slice(from, to < 0 ? undefined : to);
+  return { from, to: to < 0 ? text.length : to, missing: 0 };
+}
+
+function partOf(text: string, index: number, level: number): string {
+  const { from, to } = spanOf(text, index, level);
+  return text.slice(from, to);
 }
 
 function replaced(text: string, path: readonly number[], characters: string, level = 0): string {
   const index = path[level];
   if (index === undefined) return characters;
-  const parts = text.split(separatorOf(level));
-  parts[index] = replaced(parts[index] ?? '', path, characters, level + 1);
-  return parts.join(separatorOf(level));
+  const { from, to, missing } = spanOf(text, index, level);
+  const part = replaced(text.slice(from, to), path, characters, level + 1);
+  return text.slice(0, from) + separatorOf(level).repeat(missing) + part + text.slice(to);
 }
 
 function pathsIn(text: string, levels: number, wanted: readonly string[], limit: number, level = 0): number[][] {
