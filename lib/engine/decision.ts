@@ -120,6 +120,13 @@ export interface Machine<K extends Kind, R> {
    * of being written. This runs at every change, so it must be cheap.
    */
   check(record: R): Readonly<Record<string, boolean>>;
+  /** Whether this message nearly always finds no record, so that a write may be tried with no read before it. */
+  creates?(message: MessageOf<K>): boolean;
+  /**
+   * Whether a record in this state will not be deleted for hours. Only then may a write be tried on a copy from a few
+   * seconds ago, since a record that is deleted and made anew repeats its revisions.
+   */
+  lasts?(record: R): boolean;
 }
 
 export function send<K extends Kind>(kind: K, id: IdOf<K>, message: MessageOf<K>): OutboxEffect & { do: 'send' } {

@@ -6,6 +6,7 @@ import { createCommands } from './commands';
 import type { Services } from './core/commit';
 import { Dispatcher } from './core/dispatcher';
 import { FactLoader } from './core/fact-loader';
+import { Items } from './core/items';
 import { createRecovery } from './core/recovery';
 import { createScheduler } from './core/scheduler';
 import { createRegistration } from './deploy/registration';
@@ -17,7 +18,8 @@ import { createStepQuestions } from './steps';
 
 /** Leeward on a set of ports. Any number of these may share a store. */
 export function createRuntime(ports: Ports, { role, ...settings }: RuntimeOptions): Runtime {
-  const services: Services = { ports, settings, factLoader: new FactLoader(ports) };
+  const items = new Items(ports);
+  const services: Services = { ports, settings, items, factLoader: new FactLoader(ports, items) };
   const dispatcher = new Dispatcher(services, role);
   const trail = new AuditTrail(services);
   const errorLines = new ErrorLines(services);

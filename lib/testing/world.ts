@@ -15,6 +15,7 @@ export class World {
   readonly store = new MemoryStore();
   readonly blobs = new MemoryBlobs();
   readonly runner: StubRunner;
+  readonly ports: Ports;
   readonly runtime: Runtime;
   readonly events: { readonly type: string; readonly detail: object }[] = [];
   readonly alerts = new AlertRecorder();
@@ -38,7 +39,7 @@ export class World {
         }
       },
     });
-    const ports: Ports = {
+    this.ports = {
       clock: this.clock,
       store: this.store,
       runners: everyRunner(this.runner),
@@ -60,7 +61,7 @@ export class World {
         if (level !== 'info') this.fail(new Error(`${message}: ${JSON.stringify(fields)}`));
       },
     };
-    this.runtime = createRuntime(ports, { ...settings, role: 'scheduler' });
+    this.runtime = createRuntime(this.ports, { ...settings, role: 'scheduler' });
   }
 
   deploy(manifest: Manifest, bindings: Bindings): Promise<void> {

@@ -5,6 +5,7 @@ import * as z from 'zod';
 import { createApp } from '../../lib/api/app';
 import { createClient } from '../../lib/client';
 import { FactLoader } from '../../lib/runtime/core/fact-loader';
+import { Items } from '../../lib/runtime/core/items';
 import { LIMITS } from '../../lib/spec/limits';
 import { everyRunner } from '../../lib/testing/stub-runner';
 import { ORIGIN, TOKEN } from '../api/installation';
@@ -65,7 +66,7 @@ test('items that start together in a new process share one read of their list', 
   await subject.run();
   const [key = ''] = outputsIn(subject.blobs);
   const get = vi.spyOn(subject.blobs, 'get');
-  const loader = new FactLoader({ ...subject, runners: everyRunner(subject.runner) });
+  const loader = new FactLoader({ ...subject, runners: everyRunner(subject.runner) }, new Items(subject));
   const read = await Promise.all(KEYS.map(() => loader.withFacts((fact) => fact('largeOutput', key).value)));
   expect(read.at(-1)).toEqual(KEYS);
   expect(get).toHaveBeenCalledOnce();

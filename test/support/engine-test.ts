@@ -3,7 +3,7 @@ import { DagTest, type DagTestOptions } from '../../lib/testing';
 import { World } from '../../lib/testing/world';
 
 export type EngineTest = DagTest &
-  Pick<World, 'runtime' | 'clock' | 'store' | 'blobs' | 'runner' | 'events' | 'runUntil'>;
+  Pick<World, 'runtime' | 'ports' | 'clock' | 'store' | 'blobs' | 'runner' | 'events' | 'runUntil'>;
 
 interface Options extends DagTestOptions {
   /** Collects the messages of the faults that are logged, which would otherwise end the test. */
@@ -16,8 +16,8 @@ export function engineTest(dag: Dag, { faults, ...options }: Options = {}): Engi
   class OpenWorld extends World {
     constructor(...args: ConstructorParameters<typeof World>) {
       super(...args);
-      const { runtime, clock, store, blobs, runner, events } = this;
-      parts = { runtime, clock, store, blobs, runner, events, runUntil: this.runUntil.bind(this) };
+      const { runtime, ports, clock, store, blobs, runner, events } = this;
+      parts = { runtime, ports, clock, store, blobs, runner, events, runUntil: this.runUntil.bind(this) };
     }
 
     protected override fail(error: unknown): void {

@@ -69,6 +69,9 @@ export const attemptMachine: Machine<'attempt', AttemptRecord> = {
   },
   wakeAt: wakeAtOf,
   check: attemptInvariants,
+  creates: ({ type }) => type === 'start',
+  // Its run has yet to end, and is kept for at least a day after that.
+  lasts: ({ phase }) => phase !== 'created' && phase !== 'ended',
 };
 
 /** A pause that holds tasks takes back only an attempt that cannot have started anything. */

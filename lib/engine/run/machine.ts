@@ -73,6 +73,8 @@ export const runMachine: Machine<'run', RunRecord> = {
   wakeAt: (record) =>
     earliest(record.timesOutAt, record.lookAt, record.deadlineAt, record.expireAt, record.awaiting?.checkAt),
   check: checkRun,
+  creates: ({ type }) => type === 'create',
+  lasts: (record) => !hasEnded(record),
 };
 
 /** A `create` for a run that exists is usually a repeat. But a slot can also find its id taken, by a partial backfill or by a run of an earlier schedule. */

@@ -7,6 +7,7 @@ import { listingOf } from '../store/listings';
 import { STORE_FORMAT } from '../store/migrations';
 import { MACHINES, type OutboxEntry, type Records, type Stored, storedIn } from '../store/stored';
 import { type FactLoader, forgetRows } from './fact-loader';
+import type { Items, Seen } from './items';
 import { isCall, isOutboxEffect, nextOutbox } from './outbox';
 import { RowWriter } from './row-writer';
 import { indexedTime, timerDelay } from './wake-index';
@@ -18,6 +19,7 @@ export type AnyRecord = Records[Kind];
 
 export interface Services {
   readonly ports: Ports;
+  readonly items: Items;
   readonly factLoader: FactLoader;
   readonly settings: Settings;
 }
@@ -28,8 +30,10 @@ export interface Batch {
   readonly messages: readonly Message[];
   /** The ids of outbox entries that have been performed, and so can be removed. */
   readonly acknowledged: ReadonlySet<string>;
-  /** The item as the caller last saw it, to spare a read. If it is out of date, the write fails and it is read after all. */
-  readonly lastSeen?: Item;
+  /** It holds a wake-up from a timer or a sweep, which is the sign that an outbox may have been left unperformed. */
+  readonly isWoken: boolean;
+  /** The item as it has been at some time since the messages were sent, to spare a read. */
+  readonly current?: Item;
 }
 
 export interface Committed {
@@ -54,19 +58,39 @@ interface Decided extends Pick<Committed, 'record' | 'errors'> {
  * If another process has written the record in the meantime, it starts again.
  */
 export async function commit(batch: Batch, services: Services): Promise<Committed> {
-  const { store, clock } = services.ports;
+  const { items, ports } = services;
+  const { clock } = ports;
   const key = keyOf(batch.address);
-  const rows = new RowWriter(services.ports);
-  for (let conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
-    if (conflicts > 1) await clock.sleep(pauseAfter(conflicts, clock));
-    const loaded = (conflicts === 0 && batch.lastSeen) || (await store.get(key));
+  const rows = new RowWriter(ports);
+  const decideOn = async (loaded: Item | undefined): Promise<Committed> => {
     const now = clock.now();
     const decided = await decide(batch, loaded && storedIn(loaded).record, now, rows, services);
-    const committed = prepare(batch, loaded, decided, now, clock);
-    if (committed.item === loaded) return committed;
-    if (await (committed.item ? store.put(committed.item) : store.delete(key, loaded?.revision))) return committed;
+    return prepare(batch, loaded, decided, now, clock);
+  };
+
+  // Only a write shows that a guess was right. A decision that writes nothing, or throws, is made again after a read.
+  const guess = batch.current ? undefined : guessAt(batch, items);
+  const guessed = guess && (await decideOn(guess.item).catch(() => undefined));
+  if (guessed?.item && guessed.item !== guess?.item && (await items.write(key, guess?.item, guessed.item)))
+    return guessed;
+
+  for (let conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
+    if (conflicts > 1) await clock.sleep(pauseAfter(conflicts, clock));
+    const loaded = (conflicts === 0 && batch.current) || (await items.read(key));
+    const committed = await decideOn(loaded);
+    if (committed.item === loaded || (await items.write(key, loaded, committed.item))) return committed;
   }
   throw new Error(`${key.partition} ${key.sort} was changed by others ${MAX_CONFLICTS} times in a row.`);
+}
+
+/** What the store most likely holds, if that is likely enough to try a write on. */
+function guessAt({ address, messages: [first] }: Batch, items: Items): Seen | undefined {
+  const machine = machineOf(address);
+  const key = keyOf(address);
+  const item = items.trusted(key);
+  const record = item && storedIn(item).record;
+  if (record && machine.lasts?.(record)) return { item };
+  return first && machine.creates?.(first) && !items.lastSeen(key)?.item ? { item: undefined } : undefined;
 }
 
 /** Passes each message in turn to the record's machine. The rows that the decisions need are stored by the time it returns. */
@@ -106,10 +130,9 @@ async function decide(
 
 /** Works out the item to store. That is `loaded` itself if nothing has changed, and undefined if nothing is left. */
 function prepare(batch: Batch, loaded: Item | undefined, decided: Decided, now: Instant, clock: Clock): Committed {
-  const { address, messages, acknowledged } = batch;
+  const { address, acknowledged, isWoken } = batch;
   const { record, effects, errors } = decided;
   const before = loaded ? storedIn(loaded) : { record: undefined, outbox: [] };
-  const isWoken = messages.some(({ type }) => type === 'wake');
   const isOverdue = isWoken && (loaded?.wakeAt ?? Infinity) <= now;
   const { outbox, added } = nextOutbox(before.outbox, {
     acknowledged,

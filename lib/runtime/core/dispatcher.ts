@@ -3,7 +3,7 @@ import type { Instant } from '../../spec/dag';
 import { SECOND } from '../../spec/time';
 import type { Item, Key } from '../ports';
 import { keyOf, subscriptionKey, waiterKey } from '../store/keys';
-import type { OutboxEntry, Records } from '../store/stored';
+import { type OutboxEntry, type Records, storedIn } from '../store/stored';
 import { makeCall, warnOf } from './calls';
 import { type AnyRecord, type Committed, commit, type Message, type Services } from './commit';
 import { publishEvents } from './publish';
@@ -15,6 +15,8 @@ const FIRST_RETRY = 15 * SECOND;
 /** A message, and the means to answer whoever waits for its commit. */
 interface Delivery {
   readonly message: Message;
+  /** On a wake-up from a timer or a sweep: the item, which has just been read. */
+  readonly woken?: Item;
   resolve(record: AnyRecord | undefined): void;
   reject(error: unknown): void;
 }
@@ -55,13 +57,18 @@ export class Dispatcher {
     return this.deliver({ to: { kind, id }, message } as Envelope) as Promise<Records[K] | undefined>;
   }
 
-  private deliver({ to, message }: Envelope): Promise<AnyRecord | undefined> {
+  /** Wakes a record whose time has come, and repeats whatever is left in its outbox. */
+  async wake(item: Item): Promise<void> {
+    await this.deliver({ to: storedIn(item).address, message: { type: 'wake' } } as Envelope, item);
+  }
+
+  private deliver({ to, message }: Envelope, woken?: Item): Promise<AnyRecord | undefined> {
     const key = keyOf(to);
     const name = `${key.partition} ${key.sort}`;
     const box = this.mailboxes.get(name) ?? new Mailbox(name, key, to);
     this.mailboxes.set(name, box);
     return new Promise((resolve, reject) => {
-      box.deliveries.push({ message, resolve, reject });
+      box.deliveries.push({ message, woken, resolve, reject });
       this.drain(box);
     });
   }
@@ -95,10 +102,12 @@ export class Dispatcher {
     const messages = deliveries.map(({ message }) => message);
     const { address, performed: acknowledged } = box;
     box.performed = new Set();
-    // A message needs a fresh read, since a decision that writes nothing is never checked against the store.
-    const lastSeen = messages.length === 0 ? box.lastSeen : undefined;
+    const isWoken = deliveries.some(({ woken }) => woken);
+    // An acknowledgement can do with the item that it follows, and a wake-up with its own unless a commit has come between.
+    const [only, ...others] = deliveries;
+    const current = only ? (others.length === 0 && !box.lastSeen ? only.woken : undefined) : box.lastSeen;
     try {
-      const committed = await commit({ address, messages, acknowledged, lastSeen }, this.services);
+      const committed = await commit({ address, messages, acknowledged, isWoken, current }, this.services);
       box.lastSeen = committed.item;
       this.startEffects(box, committed);
       for (const { message, resolve, reject } of deliveries) {

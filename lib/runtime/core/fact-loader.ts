@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import type { AttemptRecord } from '../../engine/attempt/record';
 import { outputOfAttempt } from '../../engine/attempt/waiting';
+import type { Address } from '../../engine/decision';
 import { type FactName, type Facts, type GetFact, type Memory, MissingFacts, type Question } from '../../engine/facts';
 import { logicalDateOf } from '../../engine/run-id';
 import { SPEC_FORMAT } from '../../spec/dag';
@@ -8,7 +9,7 @@ import type { DagVersion } from '../../spec/deploy/manifest';
 import { LIMITS } from '../../spec/limits';
 import { upgradeVersion } from '../../spec/upgrade';
 import type { JsonObject } from '../../spec/values/json';
-import type { Item, Ports, Range } from '../ports';
+import type { Item, Key, Ports, Range } from '../ports';
 import { readPartitions, readSubscriptions } from '../store/intervals';
 import {
   assetPartition,
@@ -26,13 +27,21 @@ import {
 } from '../store/keys';
 import { allItems, pagesOf } from '../store/paging';
 import { findPreviousSuccess } from '../store/previous-success';
-import { readRecord, recordIn, recordsIn, valueIn } from '../store/stored';
+import { MACHINES, recordIn, recordsIn, valueIn } from '../store/stored';
+import { type Items, isSameItem } from './items';
 
 const FRONT_OF_QUEUE = 25;
+/** Nothing depends on whether these are read before or after a record. */
+const UNCHANGING: readonly FactName[] = ['version', 'params', 'output', 'largeOutput'];
 const ROW_FACTS: readonly FactName[] = ['waiters', 'links', 'steps'];
 /** As JSON text. Parsed, it takes some four times as much. */
 const CACHE_BYTES = 24 * 1024 * 1024;
 const ATTEMPTS_AT_ONCE = 300;
+
+interface Guess {
+  readonly key: Key;
+  readonly item: Item | undefined;
+}
 
 /** Loads the facts that decisions and queries ask for. Those that never change are kept in memory. */
 export class FactLoader {
@@ -43,37 +52,76 @@ export class FactLoader {
     set: (key, value, bytes) => void this.keep(factKey('memory', key), value, bytes),
   };
 
-  constructor(private readonly ports: Pick<Ports, 'store' | 'blobs' | 'runners'>) {
+  constructor(
+    private readonly ports: Pick<Ports, 'store' | 'blobs' | 'runners'>,
+    private readonly items: Items,
+  ) {
     // If the first attempt had to wait for these, those that started with it would overtake it.
     for (const [tag, { traits }] of Object.entries(ports.runners)) this.keep(factKey('runner', tag), traits);
   }
 
-  /** Runs a pure function, loading what it needs and running it again until it has everything. */
+  /**
+   * Runs a pure function, loading what it needs and running it again until it has everything. A record that this
+   * process has seen before is given as it was then, and is read afterwards. So several take one call between them,
+   * and the function runs again only if one has changed.
+   */
   async withFacts<T>(
     work: (fact: GetFact) => T,
     loaded = new Map<string, unknown>(),
     beforeRows?: () => Promise<void>,
   ): Promise<T> {
+    const guesses = new Map<string, Guess>();
     const fact: GetFact = (name, about) => {
       if (name === 'memory') return this.memory;
       const key = factKey(name, about);
       const answer = loaded.has(key) ? loaded.get(key) : this.kept.get(key);
-      if (answer === undefined && !loaded.has(key)) throw new MissingFacts([{ name, about } as Question]);
-      return answer as Facts[typeof name]['answer'];
+      if (answer !== undefined || loaded.has(key)) return answer as Facts[typeof name]['answer'];
+      const question = { name, about } as Question;
+      const guess = guesses.get(key) ?? this.guess(question);
+      if (!guess) throw new MissingFacts([question]);
+      guesses.set(key, guess);
+      return recordIn(guess.item) as Facts[typeof name]['answer'];
     };
     for (;;) {
+      guesses.clear();
+      let result: T;
       try {
-        return work(fact);
+        result = work(fact);
       } catch (thrown) {
-        if (!(thrown instanceof MissingFacts)) throw thrown;
-        if (thrown.questions.some(({ name }) => ROW_FACTS.includes(name))) await beforeRows?.();
-        await this.load(thrown.questions, loaded);
+        const missing = thrown instanceof MissingFacts ? thrown.questions : undefined;
+        if (guesses.size > 0) {
+          // What a wrong guess asks for may not exist. If it is really needed, it is asked for again.
+          const early = (missing ?? []).filter((question) => UNCHANGING.includes(question.name) || recordKey(question));
+          await Promise.all([this.confirm(guesses, loaded), this.load(early, loaded).catch(() => undefined)]);
+          continue;
+        }
+        if (!missing) throw thrown;
+        if (missing.some(({ name }) => ROW_FACTS.includes(name))) await beforeRows?.();
+        await this.load(missing, loaded);
+        continue;
       }
+      if (guesses.size === 0 || (await this.confirm(guesses, loaded))) return result;
     }
   }
 
   keepVersion(hash: string, version: DagVersion, bytes: number): void {
     this.kept.set(factKey('version', hash), version, { size: bytes });
+  }
+
+  private guess(question: Question): Guess | undefined {
+    const key = recordKey(question);
+    const seen = key && this.items.lastSeen(key);
+    return seen && { key, item: seen.item };
+  }
+
+  /** Loads the records that were guessed, and says whether every guess was right. */
+  private async confirm(guesses: ReadonlyMap<string, Guess>, loaded: Map<string, unknown>): Promise<boolean> {
+    const checks = [...guesses].map(async ([name, guess]) => {
+      const item = await this.items.read(guess.key);
+      loaded.set(name, recordIn(item));
+      return isSameItem(item, guess.item);
+    });
+    return (await Promise.all(checks)).every(Boolean);
   }
 
   private async load(questions: readonly Question[], loaded: Map<string, unknown>): Promise<void> {
@@ -162,7 +210,7 @@ export class FactLoader {
       case 'memory':
         throw new Error(`The fact "${question.name}" is not loaded by itself.`);
       default:
-        return readRecord(store, question.name, question.about);
+        return recordIn(await this.items.read(keyOf({ kind: question.name, id: question.about } as Address)));
     }
   }
 
@@ -209,6 +257,11 @@ export class FactLoader {
     this.kept.set(key, answer, { size: key.length + bytes + 200 });
     return answer;
   }
+}
+
+/** Where a fact is, if it is one record. Attempts are left out, since they are read by the thousand. */
+function recordKey({ name, about }: Question): Key | undefined {
+  return name !== 'attempt' && Object.hasOwn(MACHINES, name) ? keyOf({ kind: name, id: about } as Address) : undefined;
 }
 
 function outputFact(record: AttemptRecord | undefined): Facts['output']['answer'] {

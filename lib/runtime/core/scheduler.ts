@@ -3,7 +3,7 @@ import type { Instant } from '../../spec/dag';
 import { earliest, MINUTE, SECOND } from '../../spec/time';
 import type { Key, Ports, Store } from '../ports';
 import type { Scheduler } from '../runtime-types';
-import { rowItem, storedIn, valueIn } from '../store/stored';
+import { rowItem, valueIn } from '../store/stored';
 import type { Dispatcher } from './dispatcher';
 
 /** A sweep wakes this many itself, and shares the rest among other invocations through the queue. */
@@ -45,8 +45,7 @@ export function createScheduler({ store, queue, clock, log }: Ports, dispatcher:
 
   async function wake(key: Key): Promise<void> {
     const item = await store.get(key);
-    const address = item && storedIn(item).address;
-    if (address) await dispatcher.send(address.kind, address.id, { type: 'wake' });
+    if (item) await dispatcher.wake(item);
   }
 
   async function sweep(previous = -Infinity): Promise<Instant | undefined> {
