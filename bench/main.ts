@@ -14,6 +14,7 @@ import { bundleLoad } from './leeward/bundle';
 import { growth } from './leeward/growth';
 import { leewardOnDynamo } from './leeward/on-dynamo';
 import { leewardOnSqlite } from './leeward/on-sqlite';
+import { pythonSteps } from './leeward/python-steps';
 import { shapes } from './leeward/shapes';
 import { type Contender, FULL, type Plan, SMALL } from './plan';
 import { markdown, type Section, table } from './report';
@@ -33,6 +34,7 @@ const PARTS: Record<string, (plan: Plan) => Promise<Contender | Section>> = {
   sqlite: leewardOnSqlite,
   dynamo: leewardOnDynamo,
   folder: airflowFolder,
+  python: pythonSteps,
   bundle: bundleLoad,
   growth,
   shapes,
@@ -54,6 +56,7 @@ async function main(): Promise<void> {
   if (wants('sqlite', 'taskflow', 'dynamo', 'folder', 'bundle', 'growth', 'cost', 'idle'))
     await build('library', 'cli', 'console', 'lambdas');
   if (wants('airflow', 'airflow-tuned', 'taskflow')) await install('airflow');
+  if (wants('python')) await build('library', 'cli');
   if (wants('prefect')) await install('prefect');
 
   const machine = describeMachine();
