@@ -118,7 +118,8 @@ export class SimulatedAgent {
 
   private async call(call: WorkCall): Promise<WorkReply> {
     const { clock, chance, weather, network } = this.options;
-    const session = `arn:aws:sts::123456789012:assumed-role/Tools/${this.task.taskArn.split('/').at(-1)}`;
+    const role = (this.task.overrides?.taskRoleArn ?? TASK_ROLE).split('/').at(-1);
+    const session = `arn:aws:sts::123456789012:assumed-role/${role}/${this.task.taskArn.split('/').at(-1)}`;
     const event = { container: this.name, identity: { session }, call: pack(call) };
     await this.mishap();
     // A request that the agent has given up on can still arrive, long after its repeat.

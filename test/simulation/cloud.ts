@@ -260,7 +260,7 @@ export class Cloud {
     );
   }
 
-  private runAgentApi(event: AgentEvent): Promise<AgentResult> {
+  runAgentApi(event: AgentEvent): Promise<AgentResult> {
     if (this.down.agentApi || this.happens('throttle') || !this.lambda.acquire())
       return Promise.reject(tooManyRequests());
     const environment = this.agentApis.pop() ?? this.environment('scheduler', AGENT_API.memoryMiB);

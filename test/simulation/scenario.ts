@@ -113,7 +113,7 @@ export async function simulate(seed: number): Promise<string[]> {
   const dags = built.map(({ dag }) => dag);
   const behaviours = new Map(built.map(({ dag, behave }) => [dag.id, behave]));
 
-  const manifest = withWarmTasks(compileDags(dags).manifest, seeded(`warm ${seed}`));
+  const manifest = withWarmTasks(compileDags(dags).manifest, seed);
   const referee = new Referee(manifest, maxActiveRuns, maxActiveFunctions);
   const cloud: Cloud = new Cloud({
     seed,
@@ -280,9 +280,14 @@ export async function simulate(seed: number): Promise<string[]> {
   return [...referee.broken, ...cloud.surprises];
 }
 
+/** The share of a seed's container tasks that are warm. */
+export function warmShareOf(seed: number): number {
+  return seeded(`warm share ${seed}`).pick([0, 0, 0, 0.5, 1]);
+}
+
 /** Makes some container tasks warm. The outcome is then compared with that of the same DAGs without. */
-function withWarmTasks(manifest: Manifest, chance: Chance): Manifest {
-  const share = chance.pick([0, 0, 0, 0.5, 1]);
+function withWarmTasks(manifest: Manifest, seed: number): Manifest {
+  const [share, chance] = [warmShareOf(seed), seeded(`warm ${seed}`)];
   const warm = {
     maxContainers: chance.pick([1, 1, 2, 4]),
     idleMs: chance.pick([0, 3, 15]) * SECOND,

@@ -160,7 +160,7 @@ export interface Execution {
   readonly imageDigest?: string;
   readonly lease?: Lease;
   /** The container whose agent has the lease. It may have been launched long before. */
-  readonly agent?: { readonly token: string; readonly launchedAt: Instant; readonly spot: boolean };
+  readonly agent?: { readonly token: string; readonly launchedAt: Instant };
 }
 
 export interface Waiting {
@@ -233,7 +233,8 @@ export type StartFailure = { readonly exit: Exit } | { readonly cause: Cause; re
 
 /** About one of its requests for a container. `token` names the container. */
 export type StepMessage = { readonly request: number } & (
-  | ({ readonly type: 'take' } & NonNullable<Execution['agent']> & Pick<Execution, 'handle' | 'imageDigest'>)
+  | ({ readonly type: 'take'; readonly spot: boolean } & NonNullable<Execution['agent']> &
+      Pick<Execution, 'handle' | 'imageDigest'>)
   | ({ readonly type: 'stepEnded'; readonly token: string } & Omit<StepEnd, 'id'>)
   /** With an exit the container is gone. Without, its agent says that it never began the step. */
   | { readonly type: 'takenBack'; readonly token: string; readonly exit?: Exit }

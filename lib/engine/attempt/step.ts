@@ -3,7 +3,7 @@ import { hashOf } from '../../spec/hash';
 import { MINUTE } from '../../spec/time';
 import { type Context, type Decision, hint } from '../decision';
 import { isSameStep, type Shape } from '../fleet/record';
-import { fleetName } from '../run/warm/shape';
+import { fleetName, roleOf } from '../run/warm/shape';
 import { roughly } from '../wake-time';
 import { end, failure, stopped } from './ending';
 import { fleetOf, stepOf, withdraw } from './fleet';
@@ -25,10 +25,12 @@ const TIMEOUT_GRACE = 5 * MINUTE;
 export function fleetFor(record: Draft<'launch'>, { fact }: Context): { name: string; shape: Shape } | undefined {
   const { request } = record.launch;
   if (request.runner !== 'container' || traitsOf(record, fact).agentStartMs === undefined) return undefined;
-  const { warm, python, container, taskRole } = workOf(record, fact) as ContainerTaskSpec;
+  const task = workOf(record, fact) as ContainerTaskSpec;
+  const { warm, python, container } = task;
   if (!(warm || python) || record.version === undefined) return undefined;
   const { size, spot } = request;
-  const role = taskRole && request.taskRole;
+  // The request of a task that reads variables has no values yet, and so no role.
+  const role = roleOf(task, fact('version', record.version));
   const shape = { ...(warm ?? SINGLE_USE), version: record.version, container, size, spot, taskRole: role };
   return { name: warm ? fleetName(shape) : hashOf(JSON.stringify(record.id)).slice(0, 16), shape };
 }
@@ -113,11 +115,13 @@ function lease(
     imageDigest,
     launchedAt: Math.max(launchedAt, record.askedAt),
     startedAt: now,
-    agent: { token, launchedAt, spot },
+    agent: { token, launchedAt },
   };
+  // Its fleet may have found no Spot capacity.
+  const launch = { ...record.launch, request: { ...record.launch.request, spot } };
   return (
     putBackIfHeld(record, context) ??
-    withCurrentVariables(record, context, (current) => ({
+    withCurrentVariables({ ...record, launch }, context, (current) => ({
       record: enter('running', { ...current, execution, lookAt }),
       effects: [startedHint(record)],
     }))

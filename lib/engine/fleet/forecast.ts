@@ -82,7 +82,7 @@ class Forecast {
   readonly spans: Span[] = [];
   private readonly past: OpenRun | undefined;
   private readonly durations: ReadonlyMap<Node, number | undefined>;
-  private readonly beginnings: ReadonlyMap<Node, Instant>;
+  private readonly beginnings: ReadonlyMap<Node, Instant | undefined>;
 
   constructor(
     private readonly fleet: Fleet,
@@ -98,15 +98,20 @@ class Forecast {
       .slice(0, MAX_TIMED);
     const read = gather(timed, (node) => gather([outlook.run, this.past], (run) => this.attemptsOf(run, node)));
     this.durations = new Map(timed.map((node, at) => [node, durationOf(read[at]?.[1] ?? [])]));
-    this.beginnings = new Map(
-      timed.flatMap((node, at): [Node, Instant][] => {
-        if (states.get(whole(node)).state === 'none') return [];
-        const [first] = read[at]?.[0] ?? [];
-        const isCold = !outlook.isOwn(node) || !fleet.record.containers.some(({ state }) => state === 'ready');
-        return [[node, first?.execution?.startedAt ?? now + (isCold && node.spec.type === 'container' ? lead / 2 : 0)]];
-      }),
-    );
+    this.beginnings = new Map(timed.map((node, at) => [node, this.beginningOf(node, read[at]?.[0]?.[0])]));
     this.place(states.graph.top, Math.max(now, outlook.run ? now : (fleet.record.slot?.runAfter ?? now)));
+  }
+
+  /** When a task that is under way began, or will. There is no telling for one that is held up. */
+  private beginningOf(node: Node, attempt: AttemptRecord | undefined): Instant | undefined {
+    const { now, record } = this.fleet;
+    const { state, waitsForPast } = this.outlook.states.get(whole(node));
+    if (state === 'none' && !waitsForPast) return undefined;
+    if (attempt?.execution?.startedAt !== undefined) return attempt.execution.startedAt;
+    const isMoving = attempt ? now - attempt.createdAt < 2 * this.lead : state === 'queued';
+    if (!isMoving) return Infinity;
+    const hasContainer = this.outlook.isOwn(node) && record.containers.some((one) => one.state === 'ready');
+    return node.spec.type === 'container' && !hasContainer ? now + this.lead / 2 : now;
   }
 
   /** The latest attempts of a task's first and last items, or twice its own. */

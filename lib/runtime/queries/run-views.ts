@@ -113,6 +113,7 @@ export function attemptProgress({ id, phase, createdAt, ending, execution, exit 
     launchedAt: isoIf(execution?.launchedAt),
     startedAt: isoIf(execution?.startedAt),
     endedAt: isoIf(exit?.at ?? ending?.at),
+    agent: execution?.agent && { container: execution.handle, launchedAt: iso(execution.agent.launchedAt) },
   };
 }
 

@@ -42,6 +42,8 @@ export const AttemptView = z.object({
       spot: z.boolean(),
     })
     .optional(),
+  /** On a step that an agent ran: its container, which other steps of its run may share, and when that was launched. */
+  agent: z.object({ container: z.string(), launchedAt: Time }).optional(),
   /** On a function task. An input of over 4 KiB is left out. */
   function: z.object({ name: z.string(), input: z.unknown().optional(), timeoutMs: z.number() }).optional(),
   /** On a job. It has no id until it has started, and `reason` is the service's own. An input of over 4 KiB is left out. */

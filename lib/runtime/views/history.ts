@@ -30,6 +30,7 @@ export const AttemptSpan = AttemptView.pick({
   launchedAt: true,
   startedAt: true,
   endedAt: true,
+  agent: true,
 }).extend({
   cpu: z.number().optional(),
   memoryMiB: z.number().optional(),

@@ -21,6 +21,10 @@ export function fleetName(shape: Shape): string {
   return hashOf(JSON.stringify([...parts, maxContainers, idleMs, stepsPerContainer])).slice(0, 16);
 }
 
+export function roleOf({ taskRole }: ContainerTaskSpec, version: DagVersion): string | undefined {
+  return (taskRole && asText(deployedValue(taskRole, version))) || undefined;
+}
+
 /** A run, or the run that a slot will make. */
 export interface PlannedRun extends RoutedRun {
   readonly version: string;
@@ -42,7 +46,7 @@ export function fleetOfTask(task: TaskSpec, run: PlannedRun, version: DagVersion
   if (!warm) return undefined;
   // A role with no value fails the task's own attempt, which says why.
   const named = () => {
-    const taskRole = (task.taskRole && asText(deployedValue(task.taskRole, version))) || undefined;
+    const taskRole = roleOf(task, version);
     const shape = { ...warm, version: run.version, container: placement.container, size, spot, taskRole };
     return { name: fleetName(shape), shape };
   };
