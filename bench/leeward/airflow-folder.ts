@@ -1,12 +1,13 @@
-import { appendFileSync, copyFileSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
+import { copyFileSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { airflowPython } from '../../test/support/airflow';
 import type { Plan } from '../plan';
-import { below, type Section, table } from '../report';
-import { ROOT, scratch, WORK } from '../support/places';
-import { run } from '../support/processes';
-import { secondsFor } from '../support/timing';
+import { below, type Section, table, verdict } from '../report';
+import { scratch, WORK } from '../support/places';
+import { secondsFor, until } from '../support/timing';
+import { dev } from './on-sqlite';
 import { newProject } from './project';
+import { countDags } from './runs';
 
 const TARGET_SECONDS = 60;
 
@@ -16,11 +17,11 @@ from airflow.sdk import DAG, chain
 from tally import note
 
 note()
-with DAG("fleet_${number}", schedule="@daily"):
+with DAG("fleet_${number}", schedule="0 3 * * *"):
     chain(*[BashOperator(task_id=f"t{n}", bash_command="echo {{ ds }}") for n in range(5)])
 `;
 
-/** Times `leeward validate` on a folder of Airflow files: from nothing, and then as a reload would find it. */
+/** Times `leeward dev` on a folder of Airflow files: its start with no cache, and then a reload. */
 export async function airflowFolder({ airflowFiles }: Plan): Promise<Section> {
   const cwd = newProject();
   const [folder, tally] = [join(cwd, 'dags'), join(cwd, 'tally')];
@@ -34,20 +35,36 @@ export async function airflowFolder({ airflowFiles }: Plan): Promise<Section> {
     writeFileSync(join(folder, `dag_${number}.py`), dagFile(number));
   const env = { ...process.env, BENCH_PYTHON: await airflowPython(), LEEWARD_HOME: scratch('state') };
 
-  async function load(work: string, target?: number): Promise<string[]> {
-    writeFileSync(tally, '');
-    const seconds = await secondsFor(async () => {
-      const args = [join(ROOT, 'dist/cli.js'), 'validate', '--app', 'app.ts', '--json'];
-      const { dags } = JSON.parse(await run(process.execPath, args, { cwd, env }));
-      if (dags.length !== airflowFiles) throw new Error(`Leeward found ${dags.length} DAGs.`);
-    });
-    const verdict = target === undefined ? ['', ''] : [`under ${target} s`, below(seconds, target)];
-    return [work, String(statSync(tally).size), `${seconds.toFixed(1)} s`, ...verdict];
-  }
+  const filesLoaded = (): string => String(statSync(tally).size);
 
-  const rows = [await load('With no cache', TARGET_SECONDS), await load('With nothing changed')];
-  appendFileSync(join(folder, 'dag_0.py'), '# Edited.\n');
-  rows.push(await load('With one file changed'));
+  const began = performance.now();
+  const { server, api } = await dev('app.ts', { cwd, env });
+  if ((await countDags(api)) !== airflowFiles) throw new Error(`Leeward did not list every DAG:\n${server.output}`);
+  const start = (performance.now() - began) / 1000;
+  const rows = [
+    [
+      'Start, with no cache',
+      filesLoaded(),
+      `${start.toFixed(1)} s`,
+      `under ${TARGET_SECONDS} s`,
+      below(start, TARGET_SECONDS),
+    ],
+  ];
+
+  writeFileSync(tally, '');
+  const reload = await secondsFor(async () => {
+    writeFileSync(join(folder, 'dag_0.py'), dagFile(airflowFiles));
+    await until('the reload', 100, () => api.dag(`fleet_${airflowFiles}`).catch(() => undefined));
+  });
+  rows.push([
+    'Reload, after one edit',
+    filesLoaded(),
+    `${reload.toFixed(1)} s`,
+    'loads one file',
+    verdict(filesLoaded() === '1'),
+  ]);
+  await server.stop();
+
   const heads = [`${airflowFiles} files, each with a five-task DAG`, 'Files loaded', 'Time', 'Target', 'Result'];
   return { title: 'A folder of Airflow DAGs', blocks: [table(heads, rows)] };
 }

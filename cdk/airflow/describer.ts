@@ -15,6 +15,9 @@ export interface DescribeOptions {
   readonly environment?: Readonly<Record<string, string>>;
 }
 
+/** These differ at every synthesis, so a file that copied the whole environment could never be cached. */
+const OF_THIS_SYNTHESIS = /^(CDK_OUTDIR|CONTEXT_OVERFLOW_LOCATION_ENV|LEEWARD_(LOCAL_|READS_).*)$/;
+
 const SHOWN_LENGTH = 2_000;
 
 /** Has the user's own Airflow load a folder. Only local mode keeps a cache, so a deploy always reads every file. */
@@ -27,7 +30,8 @@ export function describeFolder({
   const caches = process.env[LOCAL_CACHE_VARIABLE];
   const cache = caches && join(caches, `airflow-${digest(`${python}\n${folder}`).slice(0, 16)}.json`);
   const library = join(dirname(require.resolve('leeward/package.json')), 'python');
-  const env = { ...process.env, ...environment };
+  const inherited = Object.entries(process.env).filter(([name]) => !OF_THIS_SYNTHESIS.test(name));
+  const env = { ...Object.fromEntries(inherited), ...environment };
   const scratch = mkdtempSync(join(tmpdir(), 'leeward-airflow-'));
   try {
     const [request, result] = [join(scratch, 'request.json'), join(scratch, 'result.json')];

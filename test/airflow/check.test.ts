@@ -108,7 +108,7 @@ with DAG(${id}):
     BashOperator(task_id="work", bash_command="${command}")
 `;
   write({
-    'dags/plain.py': dag('"plain"', 'true'),
+    'dags/plain.py': dag('"plain"', 'true', 'import os; copied = {**os.environ}'),
     'dags/edited.py': dag('"edited"', 'true'),
     'dags/helped.py': dag('NAME', 'true', 'from common.names import NAME'),
     'dags/common/names.py': 'NAME = "before"',
@@ -120,7 +120,9 @@ with DAG(${id}):
   });
   vi.stubEnv(LOCAL_CACHE_VARIABLE, join(scratch, 'cache'));
   const load = (environment = {}) => describeFolder({ folder: join(scratch, 'dags'), python, environment });
+  vi.stubEnv('CDK_OUTDIR', 'one');
   expect(load().read).toHaveLength(6);
+  vi.stubEnv('CDK_OUTDIR', 'another');
   expect(load().read).toEqual([]);
 
   write({

@@ -50,8 +50,8 @@ class Inputs:
         self._folder = folder
         self._seen: set[tuple[str, str]] = set()
         self._watching = True
-        #: The environment variables that the user's own code asks for, and where.
-        self.own_variables: dict[str, Place] = {}
+        #: The environment variables that the user's own code asks for, by where it does.
+        self.own_variables: dict[Place, set[str]] = {}
         self._modules_before = set(sys.modules)
         self._scratch = os.environ["AIRFLOW_HOME"]
         sys.addaudithook(self._on_event)
@@ -77,7 +77,7 @@ class Inputs:
             frame = frame.f_back
         place = place_in(self._folder, frame.f_code.co_filename, frame.f_lineno)
         if place:
-            self.own_variables.setdefault(name, place)
+            self.own_variables.setdefault(place, set()).add(name)
 
     def _on_event(self, event: str, args: tuple[Any, ...]) -> None:
         if event == "open" and not args[2] & os.O_WRONLY:

@@ -82,10 +82,11 @@ def _describe_file(folder: Path, file: str) -> dict[str, Any]:
                 frames.append((error.filename or "", error.lineno))
             own = [place for frame in frames if (place := place_in(folder, *frame))]
             findings.at(own[-1] if own else None).refuse(explain_error(error))
-    for name, place in inputs.own_variables.items():
-        findings.at(place).differ(
-            f"It reads the environment variable {name} as it loads. "
-            "The schedule and the graph are fixed at synthesis, with the value that it has there."
+    for line, names in inputs.own_variables.items():
+        what = f"environment variable {', '.join(sorted(names))}" if len(names) < 5 else "whole environment"
+        findings.at(line).differ(
+            f"It reads the {what} as it loads. "
+            "The schedule and the graph are fixed at synthesis, with what is set there."
         )
     modules = inputs.new_modules()
     for source in sorted(set(modules.values()) if dags else []):
