@@ -1,3 +1,4 @@
+import { partitionsIn } from '../../lib/spec/assets';
 import type { AssetCondition, DagSpec } from '../../lib/spec/dag';
 import { ValueError } from '../../lib/spec/errors';
 import { LIMITS } from '../../lib/spec/limits';
@@ -48,11 +49,7 @@ export function assetCondition(given: AssetCondition | readonly AssetCondition[]
 
 /** Refuses what could only wait for ever: a DAG's own partitions, or the cover of an interval that its runs lack. */
 export function checkIntervals({ assets, schedule, tasks }: DagSpec): void {
-  const partsIn = (part: AssetCondition | undefined): string[] => {
-    if (part === undefined || typeof part === 'string') return [];
-    return 'partitionsOf' in part ? [part.partitionsOf] : part.of.flatMap(partsIn);
-  };
-  const needed = partsIn(assets);
+  const needed = partitionsIn(assets);
   if (needed.length > 0 && schedule?.recurrence.kind === 'once')
     throw new ValueError(
       'it runs once, so it has no interval for partitions to cover. Name the asset without partitionsOf().',

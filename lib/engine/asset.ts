@@ -1,6 +1,6 @@
+import { assetsIn, followedIn } from '../spec/assets';
 import type { DagSpec, Instant } from '../spec/dag';
 import type { DagMessage } from './dag/record';
-import { assetsIn, followedIn } from './data/conditions';
 import type { AssetUpdate } from './data/updates';
 import { andThen, type Context, type Decision, type Machine, type OutboxEffect, send, wake } from './decision';
 import { areDistinct } from './invariants';

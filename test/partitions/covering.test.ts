@@ -124,6 +124,35 @@ describe('updates from outside', () => {
     expect(commandsOf(subject, 'use')).toEqual([words(day(0))]);
   });
 
+  test('are previewed as they turn out', async () => {
+    const [slots, follower] = [
+      consumer({ ...daily, assets: partitionsOf('a') }),
+      consumer({ assets: partitionsOf('a') }),
+    ];
+    for (const subject of [slots, follower]) await subject.advance(Duration.days(1));
+    const preview = async (subject: typeof slots, dates: object) =>
+      (await subject.runtime.previewAssetUpdate('a', dates)).dags[0];
+    expect((await preview(slots, hour(3)))?.message).toContain('1 of 24 hours');
+    expect(await preview(follower, {})).toMatchObject({ startsRun: false });
+    for (const subject of [slots, follower]) {
+      expect(await preview(subject, day(0))).toMatchObject({ startsRun: true });
+      await subject.updateAsset('a', day(0));
+      expect(subject.launches).toHaveLength(1);
+      expect(await preview(subject, day(0))).toMatchObject({
+        startsRun: false,
+        message: expect.stringMatching(/becomes stale/),
+      });
+    }
+  });
+
+  test('reach every run that waits, however many', async () => {
+    const subject = consumer({ ...daily, assets: partitionsOf('a') });
+    await subject.advance(Duration.days(60));
+    await subject.updateAsset('a', { intervalStart: '2020-01-01', intervalEnd: '2031-01-01' });
+    await subject.advance(Duration.minutes(5));
+    expect(subject.launches).toHaveLength(60);
+  });
+
   test('an ordinary update is needed afresh for each slot in allOf, and is enough in anyOf', async () => {
     const all = consumer({ ...daily, assets: allOf(partitionsOf('a'), 'rates') });
     const any = consumer({ ...daily, assets: anyOf(partitionsOf('a'), 'rates') });

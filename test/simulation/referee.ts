@@ -133,7 +133,8 @@ export class Referee {
       if (address.kind === 'pool')
         this.check('holders' in record && record.holders.length === 0, `${where} leaked a slot`);
       if (address.kind === 'launchQueue' || address.kind === 'fleet') this.check(false, `${where} never emptied`);
-      if (address.kind === 'backfill') this.check('endedAt' in record, `${where} never ended`);
+      if (address.kind === 'backfill' || address.kind === 'repair')
+        this.check('endedAt' in record, `${where} never ended`);
       if (address.kind !== 'attempt') continue;
       this.check('ending' in record, `${where} never ended`);
       const attempt = record as AttemptRecord;

@@ -6,7 +6,7 @@ import { useBlocker, useChildren } from '../data/queries';
 import { Empty, Loaded } from '../ui/feedback';
 import { Panel, WHEN_CHOSEN } from '../ui/layout';
 import { TaskLink } from '../ui/links';
-import { STATES, State, StateIcon, TASK_STATES, totalOf } from '../ui/state';
+import { STATES, State, StateIcon, TASK_STATES, taskLook, totalOf } from '../ui/state';
 import { placeOf } from '../ui/tasks/instance-id';
 import { Why } from '../ui/tasks/why';
 import { Attempts } from './attempts';
@@ -22,7 +22,7 @@ export function InstancePanel({ run, instance }: { run: RunView; instance: strin
   const state = view?.state ?? explained;
   const badge = (
     <>
-      {state && <State state={state} pill />}
+      {state && <State state={taskLook(state, view?.stale)} pill />}
       {place?.parent && (
         <TaskLink className="button quiet small up" task={place.parent}>
           <CornerLeftUp /> <span className="unseen">Up to</span>{' '}

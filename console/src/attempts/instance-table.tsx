@@ -1,7 +1,7 @@
 import type { ComponentProps } from 'react';
 import type { InstanceView } from '../../../lib/client';
 import { TaskLink } from '../ui/links';
-import { State, StateCounts } from '../ui/state';
+import { State, StateCounts, taskLook } from '../ui/state';
 import { type Column, Table } from '../ui/tables/table';
 
 const COLUMNS: Column<InstanceView>[] = [
@@ -19,7 +19,12 @@ const COLUMNS: Column<InstanceView>[] = [
       </div>
     ),
   },
-  { title: 'State', width: '180px', narrow: '132px', cell: ({ state }) => <State state={state} /> },
+  {
+    title: 'State',
+    width: '180px',
+    narrow: '132px',
+    cell: ({ state, stale }) => <State state={taskLook(state, stale)} />,
+  },
   { title: 'Tries', width: '80px', narrow: '36px', cell: ({ tries }) => tries || '–' },
 ];
 

@@ -9,7 +9,7 @@ import { isLive } from '../data/queries';
 import { LIST_MS, SLOW_MS } from '../data/query-client';
 import { Empty, Loaded } from '../ui/feedback';
 import { plural } from '../ui/format';
-import { STATES, StateIcon, toneOf } from '../ui/state';
+import { STATES, StateIcon, taskLook, toneOf } from '../ui/state';
 import { Durations, Trend } from './durations';
 
 const ROW_HEIGHT = 30;
@@ -128,8 +128,9 @@ const Row = memo(({ task: { id, group, mapped }, index, runs, isGroup }: RowProp
       </span>
       {mapped ? <Layers className="muted" /> : isGroup && <Folder className="muted" />}
     </th>
-    {runs.map(({ dagId, runId, states }) => {
-      const state = states[index];
+    {runs.map(({ dagId, runId, states, staleRows }) => {
+      const own = states[index];
+      const state = own && taskLook(own, staleRows?.includes(index));
       const words = state && `${id}: ${STATES[state].label} in ${runId}`;
       return (
         <td key={runId}>

@@ -4,7 +4,7 @@ import type { InstanceView, TaskNode } from '../../../lib/client';
 import { inWords, plural } from '../ui/format';
 import { IconButton } from '../ui/icon-button';
 import { TaskLink } from '../ui/links';
-import { type Counts, STATES, StateCounts, StateIcon, toneOf, totalOf } from '../ui/state';
+import { type Counts, STATES, StateCounts, StateIcon, taskLook, toneOf, totalOf } from '../ui/state';
 import { isGroup, KINDS } from '../ui/tasks/task-kinds';
 import type { Box } from './layout';
 import { shortName } from './outline';
@@ -21,11 +21,8 @@ interface Props {
 export const Node = memo(
   ({ box: { task, open, x, y, width, height }, instance, perItem, selected, onToggle }: Props) => {
     const Kind = task.mapped ? Layers : KINDS[task.type].icon;
-    const classes = [
-      open ? 'group' : 'node',
-      task.mapped && 'mapped',
-      instance && `${toneOf(instance.state)} is-${instance.state}`,
-    ];
+    const look = instance && taskLook(instance.state, instance.stale);
+    const classes = [open ? 'group' : 'node', task.mapped && 'mapped', look && `${toneOf(look)} is-${look}`];
     return (
       <div
         className={classes.filter(Boolean).join(' ')}
@@ -33,7 +30,7 @@ export const Node = memo(
         style={{ left: x, top: y, width, height }}
       >
         <TaskLink task={task.id} title={task.id} draggable={false}>
-          {instance ? <StateIcon state={instance.state} /> : <Kind className="muted" />}
+          {look ? <StateIcon state={look} /> : <Kind className="muted" />}
           <span className="node-name truncate">{task.name}</span>{' '}
           <span className="node-note truncate">{perItem ? 'For each item' : noteFor(task, instance)}</span>
           {instance && !isGroup(task) && Kind !== BoxIcon && <Kind className="node-kind" />}
@@ -78,8 +75,8 @@ export const SectionNode = memo(({ box: { task, open, x, y, width, height }, sta
 
 function noteFor(task: TaskNode, instance: InstanceView | undefined) {
   if (!instance) return inWords([task.mapped && 'mapped', task.role ?? task.type].filter(Boolean).join(' '));
-  const { state, items, chose, tries } = instance;
-  const { label } = STATES[state];
+  const { state, items, chose, tries, stale } = instance;
+  const { label } = STATES[taskLook(state, stale)];
   if (items && Object.values(items).filter(Boolean).length > 1) return <StateCounts counts={items} />;
   if (items) return `${label} · ${plural(totalOf(items), 'item')}`;
   const { waitingNote } = KINDS[task.type];

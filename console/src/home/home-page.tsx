@@ -5,6 +5,7 @@ import { Loaded } from '../ui/feedback';
 import { PageHeader, WHEN_CHOSEN } from '../ui/layout';
 import { Activity, Feed } from './feed';
 import { Health } from './health';
+import { Stale } from './stale';
 
 const SPANS = [
   { label: '1 hour', since: '1h', hours: 1 },
@@ -38,6 +39,7 @@ export function HomePage() {
         </div>
         <div className="stack">
           <Health />
+          <Stale />
           <Activity />
         </div>
       </div>

@@ -1,12 +1,13 @@
 import { useSearch } from '@tanstack/react-router';
 import { Fragment, useState } from 'react';
 import type { RunView } from '../../../lib/client';
+import { RefreshButton } from '../actions/refresh-dialog';
 import { RunRepairs } from '../actions/repair-dialogs';
 import { isLive, useBlocker, useDag } from '../data/queries';
 import { SLOW_MS } from '../data/query-client';
 import { TriggerButton } from '../trigger/trigger-button';
 import { Callout } from '../ui/feedback';
-import { formatTime, inWords } from '../ui/format';
+import { formatTime, inWords, plural } from '../ui/format';
 import { Facts, PageHeader, Trail } from '../ui/layout';
 import { TaskLink } from '../ui/links';
 import { lookOf, State } from '../ui/state';
@@ -29,6 +30,7 @@ export function RunHeader({ run }: { run: RunView }) {
       }
       actions={
         <>
+          <RefreshButton offered={!!run.stale} />
           <RunRepairs run={run} />
           {dag && !isLive(run) && <TriggerButton dag={dag} again={run.params} />}
         </>
@@ -45,6 +47,9 @@ export function RunHeader({ run }: { run: RunView }) {
       />
       {run.error && <RunError run={run} />}
       {run.late && <Callout tone="warning">{run.late}</Callout>}
+      {!!run.stale && (
+        <Callout tone="warning">{plural(run.stale, 'task')} used a result that has since been redone.</Callout>
+      )}
       {isLive(run) && <RunBlocker run={run} />}
     </PageHeader>
   );

@@ -10,6 +10,7 @@ import {
   CircleX,
   Clock,
   Hand,
+  History,
   Hourglass,
   LoaderCircle,
   type LucideIcon,
@@ -24,12 +25,22 @@ export type Tone = 'neutral' | 'active' | 'waiting' | 'success' | 'warning' | 'd
 type Appearance = { label: string; tone: Tone; Icon: LucideIcon };
 
 /** A state as it is shown. A run that is stopping or was cancelled is told apart from one that is running or has failed. */
-type Look = TaskState | 'stopping' | 'cancelling' | 'cancelled';
+type Look = TaskState | 'stopping' | 'cancelling' | 'cancelled' | 'stale';
 
-export function lookOf({ state, stopping, cancelled }: Pick<RunSummary, 'state' | 'stopping' | 'cancelled'>): Look {
+/** A success that rests on a result which has since been redone is not shown as a plain success. */
+export function taskLook(state: TaskState, stale: unknown): Look {
+  return state === 'success' && stale ? 'stale' : state;
+}
+
+export function lookOf({
+  state,
+  stopping,
+  cancelled,
+  stale,
+}: Pick<RunSummary, 'state' | 'stopping' | 'cancelled' | 'stale'>): Look {
   if (state === 'failed') return cancelled ? 'cancelled' : state;
   if (cancelled) return 'cancelling';
-  return stopping ? 'stopping' : state;
+  return stopping ? 'stopping' : taskLook(state, stale);
 }
 
 /** Each state has a word and a shape, so that colour is never the only sign. The most pressing come first. */
@@ -53,6 +64,7 @@ export const STATES: Record<Look, Appearance> = {
   ...TASK_LOOKS,
   stopping: { label: 'Stopping', tone: 'warning', Icon: TimerOff },
   cancelling: { label: 'Cancelling', tone: 'warning', Icon: Hand },
+  stale: { label: 'Stale', tone: 'warning', Icon: History },
   cancelled: { label: 'Cancelled', tone: 'neutral', Icon: CircleStop },
 };
 

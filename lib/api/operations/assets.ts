@@ -38,9 +38,9 @@ export const assetOperations = {
     method: 'post',
     path: '/assets/updates/preview',
     permission: 'update_assets',
-    input: Noted.extend({ name }),
+    input: Noted.extend({ name, ...dates }),
     output: ok('The DAGs that start on it.', AssetUpdatePreview),
-    handle: ({ runtime, input }) => runtime.previewAssetUpdate(input.name),
+    handle: ({ runtime, input }) => runtime.previewAssetUpdate(input.name, input),
   }),
 
   updateAsset: operation({

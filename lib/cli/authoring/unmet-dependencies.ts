@@ -1,6 +1,6 @@
-import { assetsIn } from '../../engine/data/conditions';
 import { isWork } from '../../engine/kinds/table';
 import { evaluate, type Scope } from '../../engine/values/evaluate';
+import { assetsIn } from '../../spec/assets';
 import type { DagSpec, Instant, TaskSpec, WaitForSpec } from '../../spec/dag';
 import type { Manifest } from '../../spec/deploy/manifest';
 import { ValueError } from '../../spec/errors';

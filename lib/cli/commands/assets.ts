@@ -46,8 +46,8 @@ async function show(context: CommandContext, name: string): Promise<void> {
   });
 }
 
-async function showPreview(context: CommandContext, name: string): Promise<void> {
-  const preview = await context.client.previewAssetUpdate({ name });
+async function showPreview(context: CommandContext, name: string, dates: object): Promise<void> {
+  const preview = await context.client.previewAssetUpdate({ name, ...dates });
   context.report(preview, (out) => {
     showTable(out, preview.dags, {
       dag: ({ dagId }) => dagId,
@@ -68,7 +68,7 @@ async function update(
   { key, dryRun, ifPreview, date, intervalStart, intervalEnd }: UpdateOptions,
 ): Promise<void> {
   const dates = { logicalDate: date, intervalStart, intervalEnd };
-  if (dryRun) return showPreview(context, name);
+  if (dryRun) return showPreview(context, name, dates);
   await context.client.updateAsset(name, { ...dates, idempotencyKey: key, ifPreview, note: context.note });
   context.done({ name }, `Reported an update to ${name}.`);
 }

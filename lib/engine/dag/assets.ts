@@ -1,5 +1,5 @@
+import { holds, needsPartitions, updatesIn } from '../../spec/assets';
 import { LIMITS } from '../../spec/limits';
-import { holds, needsPartitions, updatesIn } from '../data/conditions';
 import { type UsedUpdate, usedUpdate } from '../data/updates';
 import type { GetFact } from '../facts';
 import type { DagMessage, DagRecord } from './record';

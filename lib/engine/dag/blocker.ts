@@ -1,5 +1,5 @@
+import { assetsIn, describeAssets, followedIn, unmet } from '../../spec/assets';
 import { iso } from '../../spec/time';
-import { assetsIn, describeAssets, followedIn, unmet } from '../data/conditions';
 import type { Context } from '../decision';
 import { listed } from '../sentence';
 import type { Blocker } from '../why/blocker';

@@ -1,10 +1,10 @@
+import { needsPartitions, updatesIn } from '../../spec/assets';
 import type { DagSpec, Instant } from '../../spec/dag';
 import { Refusal } from '../../spec/errors';
 import { zoneNamed } from '../../spec/schedule/zone';
 import { earliest, HOUR } from '../../spec/time';
 import { noteRecovery, testAlert } from '../alerts/announcements';
 import { assetsOf } from '../asset';
-import { needsPartitions, updatesIn } from '../data/conditions';
 import { tell, updatesTo } from '../data/subscriptions';
 import { andThen, type Context, type Decision, type Effect, hint, type Machine, send, wake } from '../decision';
 import { areDistinct } from '../invariants';

@@ -1,6 +1,6 @@
+import { followedIn, needsPartitions, updatesIn } from '../../spec/assets';
 import { hashOf } from '../../spec/hash';
 import { loopError } from '../ancestry';
-import { followedIn, needsPartitions, updatesIn } from '../data/conditions';
 import { intervalOf } from '../data/interval';
 import { type News, tellSubscribers } from '../data/subscriptions';
 import { type Context, type Decision, type Effect, send } from '../decision';

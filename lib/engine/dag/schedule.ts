@@ -1,9 +1,9 @@
+import { holds } from '../../spec/assets';
 import type { Instant } from '../../spec/dag';
 import { hashOf } from '../../spec/hash';
 import { type Slot, slotAfter, slotDueAfter, slotDueBy } from '../../spec/schedule/timetable';
 import { describeDuration, iso, MINUTE } from '../../spec/time';
 import { loopError } from '../ancestry';
-import { holds } from '../data/conditions';
 import { isPartial, runOfSlot } from '../date-runs';
 import { andThen, type Context, type Decision, type Effect, send, wake } from '../decision';
 import { datesOf } from '../intervals';

@@ -1,3 +1,4 @@
+import { needsPartitions } from '../../spec/assets';
 import type { DagSpec, Instant } from '../../spec/dag';
 import { ticksOf } from '../../spec/schedule/ticks';
 import { slotAfter, slotAtOrBefore } from '../../spec/schedule/timetable';
@@ -7,7 +8,6 @@ import type { GetFact } from '../facts';
 import type { RunRecord } from '../run/record';
 import { slotRunId } from '../run-id';
 import type { Sentence } from '../sentence';
-import { needsPartitions } from './conditions';
 import { type Interval, intervalOf, overlaps } from './interval';
 
 /** A task that makes some data, or with no task, a DAG's runs as a whole. */

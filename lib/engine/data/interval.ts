@@ -31,6 +31,11 @@ export function overlaps(a: Interval, b: Interval): boolean {
   return a.start < endOf(b) && b.start < endOf(a);
 }
 
+/** An instant is no part of any stretch of time. */
+export function isPartOf(partition: Interval, wanted: Interval): boolean {
+  return overlaps(partition, wanted) && (partition.start < partition.end || wanted.start === wanted.end);
+}
+
 /** The parts of an interval that none of the others cover, in order. */
 export function gapsIn(wanted: Interval, others: readonly Interval[]): Interval[] {
   const gaps: Interval[] = [];

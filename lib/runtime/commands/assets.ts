@@ -15,7 +15,7 @@ export function createAssetCommands({ ports: { store, clock } }: Services, dispa
         const { idempotencyKey, ifPreview } = request;
         const dates = readDates(request);
         await findAsset(store, name);
-        if (ifPreview !== undefined) checkPreview(ifPreview, await previews.previewAssetUpdate(name));
+        if (ifPreview !== undefined) checkPreview(ifPreview, await previews.previewAssetUpdate(name, request));
         const update = {
           id: hashOf(idempotencyKey ?? clock.entropy()).slice(0, 16),
           at: clock.now(),

@@ -1,10 +1,10 @@
-import { assetsIn } from '../../engine/data/conditions';
 import { gather } from '../../engine/facts';
 import type { AttemptId, RunId } from '../../engine/launch';
 import { staleIn } from '../../engine/run/data/stale';
 import { shownState } from '../../engine/run/instance-states';
 import { openRun } from '../../engine/run/run-scope';
 import type { TaskState } from '../../engine/states';
+import { assetsIn } from '../../spec/assets';
 import type { DagAccess } from '../../spec/roles';
 import { iso } from '../../spec/time';
 import { unknownCursor } from '../access/cursors';

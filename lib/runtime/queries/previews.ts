@@ -1,5 +1,3 @@
-import { dagBlocker } from '../../engine/dag/blocker';
-import { dagMachine } from '../../engine/dag/machine';
 import type { DagRecord } from '../../engine/dag/record';
 import { gather } from '../../engine/facts';
 import { isTooLarge, type Waiter } from '../../engine/limits/pool';
@@ -14,7 +12,8 @@ import { isoIf } from '../store/listings';
 import { pagesOf } from '../store/paging';
 import { readRecord, valueIn } from '../store/stored';
 import type { AssetUpdatePreview, PoolPreview, ResumePreview } from '../views/previews';
-import { findAsset } from './assets';
+import { whyNotStarted } from './asset-update-preview';
+import { findAsset, type GivenDates, readDates } from './assets';
 import { backlogOf } from './backlog';
 import { claimant } from './pools';
 
@@ -74,21 +73,19 @@ export function createPreviews(services: Services, visibility: Visibility) {
       };
     },
 
-    /** Each DAG makes the real decision on the update, which is then thrown away. */
-    async previewAssetUpdate(asset: string): Promise<AssetUpdatePreview> {
+    async previewAssetUpdate(asset: string, given: GivenDates = {}): Promise<AssetUpdatePreview> {
       const [{ count }, dagIds] = await Promise.all([findAsset(store, asset), dagsStartedBy(asset)]);
       const context = { now: clock.now(), entropy: clock.entropy(), settings };
-      const update = { type: 'assetUpdated', asset, count: count + 1, at: context.now, ancestry: [] } as const;
+      const update = { id: '', at: context.now, by: '', ancestry: [], dates: readDates(given) };
       const dags = await visibility.view(({ fact, text }) =>
         gather(dagIds, (dagId): AssetUpdatePreview['dags'] => {
           const dag = fact('dag', dagId);
           if (!dag || !visibility.sees(dag)) return [];
-          const { record = dag, effects = [] } = dagMachine.decide(dagId, dag, update, { ...context, fact });
-          const startsRun = effects.some((effect) => effect.do === 'send' && effect.envelope.to.kind === 'run');
-          return [{ dagId, startsRun, message: startsRun ? undefined : text(dagBlocker(record, context).message) }];
+          const why = whyNotStarted(dag, { asset, count: count + 1, update }, { ...context, fact });
+          return [{ dagId, startsRun: why === undefined, message: text(why) }];
         }).flat(),
       );
-      return { dags, digest: digestOf([asset, dags.map(({ dagId, startsRun }) => [dagId, startsRun])]) };
+      return { dags, digest: digestOf([asset, update.dates, dags.map(({ dagId, startsRun }) => [dagId, startsRun])]) };
     },
   };
 }

@@ -1,4 +1,4 @@
-import { type Interval, overlaps } from '../../engine/data/interval';
+import { isPartOf, overlaps } from '../../engine/data/interval';
 import type { News, Subscription } from '../../engine/data/subscriptions';
 import type { Facts } from '../../engine/facts';
 import type { PartitionId, PartitionRecord } from '../../engine/partition';
@@ -11,14 +11,13 @@ import { recordsIn, valueIn } from './stored';
 
 const SUBSCRIPTIONS_AT_ONCE = 25;
 
-/** In order of their starts. An instant counts only for an instant. */
+/** In order of their starts. */
 export async function readPartitions(store: Store, { asset, ...wanted }: PartitionId): Promise<PartitionRecord[]> {
   const lists = await Promise.all(
     intervalRanges(wanted).map((range) => allItems(store, partitionsOf(asset), { ...range, limit: 1000 })),
   );
-  const counts = (id: Interval): boolean => overlaps(id, wanted) && (id.start < id.end || wanted.start === wanted.end);
   return recordsIn<'partition'>(lists.flat())
-    .filter(({ id }) => counts(id))
+    .filter(({ id }) => isPartOf(id, wanted))
     .sort((a, b) => a.id.start - b.id.start);
 }
 

@@ -1,11 +1,11 @@
 import type { AttemptRecord } from '../../engine/attempt/record';
 import type { DagRecord } from '../../engine/dag/record';
-import { describeAssets } from '../../engine/data/conditions';
 import type { Kind } from '../../engine/decision';
 import { bellOf } from '../../engine/fleet/record';
 import { hasEnded, latestStart, wasCancelled } from '../../engine/run/lifecycle';
 import type { RunRecord } from '../../engine/run/record';
 import type { RunState } from '../../engine/states';
+import { describeAssets } from '../../spec/assets';
 import type { Instant } from '../../spec/dag';
 import { describeSchedule } from '../../spec/schedule/timetable';
 import { iso } from '../../spec/time';

@@ -1,6 +1,6 @@
+import { describeAssets, isLeaf, only, partitionsIn, unmet, updatesIn } from '../../../spec/assets';
 import type { AssetCondition, Instant } from '../../../spec/dag';
 import { MINUTE } from '../../../spec/time';
-import { describeAssets, isLeaf, only, partitionsIn, unmet, updatesIn } from '../../data/conditions';
 import { producersOf, whyNever } from '../../data/coverage';
 import { describeGaps, type Looking } from '../../data/gaps';
 import { gapsIn, type Interval, intervalOf } from '../../data/interval';

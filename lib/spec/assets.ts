@@ -1,4 +1,4 @@
-import type { AssetCondition } from '../../spec/dag';
+import type { AssetCondition } from './dag';
 
 /** One asset in a condition: its name alone if any update will do. */
 export type Leaf = Exclude<AssetCondition, { needs: unknown }>;
