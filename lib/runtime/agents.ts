@@ -16,7 +16,7 @@ import { SECOND } from '../spec/time';
 import type { Services } from './core/commit';
 import type { Dispatcher } from './core/dispatcher';
 import { keyOf } from './store/keys';
-import { readRecord } from './store/stored';
+import { readRecord, recordIn } from './store/stored';
 
 /** An idle agent calls this often, so that it soon hears when its run has no more use for it. */
 const IDLE_CALLS = 5 * SECOND;
@@ -46,7 +46,7 @@ function stepIn(text: string): StepId {
 }
 
 /** What agents ask of a scheduler. Whoever calls these has checked that the agent is the container which it claims to be. */
-export function createAgents({ ports, factLoader }: Services, dispatcher: Dispatcher) {
+export function createAgents({ ports, factLoader, items }: Services, dispatcher: Dispatcher) {
   const containerIn = (fleet: FleetRecord | undefined, { token }: AgentId) =>
     fleet?.containers.find((container) => container.token === token);
 
@@ -116,7 +116,10 @@ export function createAgents({ ports, factLoader }: Services, dispatcher: Dispat
         if (containerIn(fleet, agent)?.state === 'ready' && containerIn(fleet, agent)?.steps.length === 0) {
           // The step that comes next is usually started by this very report.
           await dispatcher.settle(handOffAt);
-          fleet = await dispatcher.send('fleet', agent.fleet, { type: 'idle', token });
+          // An offer binds nobody, so one that this process has just stored need not be read back.
+          fleet = recordIn<'fleet'>(items.lastSeen(keyOf({ kind: 'fleet', id: agent.fleet }))?.item);
+          if (!containerIn(fleet, agent)?.steps.length)
+            fleet = await dispatcher.send('fleet', agent.fleet, { type: 'idle', token });
         }
         const container = containerIn(fleet, agent);
         if (!fleet || container?.state !== 'ready') return { type: 'exit', reason: 'There are no more steps for it.' };
