@@ -19,6 +19,8 @@ export const LIMITS = {
   poolSlots: 2_000,
   priority: 1_000_000,
   valueNesting: 64,
+  /** The references, functions and fixed values in one value, with each counted wherever it is used. */
+  expressionParts: 100_000,
   /** The most options of a plain union in a schema. Each one nests the validator's code a level deeper. */
   unionOptions: 1_000,
   /** `outputLimit` says which of these two a task has. */

@@ -6,6 +6,6 @@ import { LIMITS } from './limits';
  * else too. An agent sends it directly, which carries far more than a line of a log.
  */
 export function outputLimit(task: TaskSpec): number {
-  const hasAgent = ('warm' in task && task.warm) || ('python' in task && task.python);
+  const hasAgent = task.type === 'container' && (task.warm !== undefined || task.python !== undefined);
   return hasAgent ? LIMITS.agentOutputBytes : LIMITS.outputBytes;
 }

@@ -1,5 +1,6 @@
 import { Duration } from 'aws-cdk-lib';
-import { type Dag, file } from 'leeward';
+import { ContainerImage } from 'aws-cdk-lib/aws-ecs';
+import { Container, type Dag, file } from 'leeward';
 import { expect, test, vi } from 'vitest';
 import * as z from 'zod';
 import { createApp } from '../../lib/api/app';
@@ -9,18 +10,17 @@ import { Items } from '../../lib/runtime/core/items';
 import { LIMITS } from '../../lib/spec/limits';
 import { everyRunner } from '../../lib/testing/stub-runner';
 import { ORIGIN, TOKEN } from '../api/installation';
-import { newDag } from '../support/dags';
+import { newDag, workshop } from '../support/dags';
 import { engineTest } from '../support/engine-test';
 
 function warmDag(): Dag {
-  const dag = newDag();
-  const compile = dag._compile.bind(dag);
-  dag._compile = (bind) => {
-    const compiled = compile(bind);
-    const tasks = compiled.spec.tasks.map((task) => ({ ...task, warm: true }));
-    return { ...compiled, spec: { ...compiled.spec, tasks } };
-  };
-  return dag;
+  const { stack, orchestrator, dag } = workshop();
+  const container = new Container(stack, 'Warm', {
+    orchestrator,
+    image: ContainerImage.fromRegistry('tools'),
+    warm: true,
+  });
+  return dag('demo', { defaults: { container } });
 }
 
 const textOf = (bytes: number) => 'x'.repeat(bytes - 2);
@@ -33,7 +33,10 @@ test.each([
   ['without one', newDag, LIMITS.outputBytes],
 ])('a task %s outputs up to its limit, and no more', async (_, makeDag, limit) => {
   const dag = makeDag();
-  const [fits, over] = [dag.task('fits', { output: z.string() }), dag.task('over', { output: z.string() })];
+  const [fits, over] = [
+    dag.task('fits', { command: ['run'], output: z.string() }),
+    dag.task('over', { command: ['run'], output: z.string() }),
+  ];
   const subject = engineTest(dag).stub(fits, { output: textOf(limit) });
   const { tasks } = await subject.stub(over, { output: textOf(limit + 1) }).run();
   expect(tasks.fits?.output === textOf(limit)).toBe(true);
@@ -42,7 +45,10 @@ test.each([
 
 test('a large output is mapped over, handed on by a group, and collected into a file', async () => {
   const dag = warmDag();
-  const listing = dag.group('listing', (group) => group.task('list', { output: z.array(z.string()) }).output);
+  const listing = dag.group(
+    'listing',
+    (group) => group.task('list', { command: ['run'], output: z.array(z.string()) }).output,
+  );
   const copy = dag.map('copy', listing.output, (key) => ({ command: [key], output: z.string() }));
   dag.task('report', { command: [file(listing.output), file(copy.output)] });
   const copied = (key = '') => (key.startsWith('7/') ? textOf(300_000) : key);
@@ -61,7 +67,7 @@ test('a large output is mapped over, handed on by a group, and collected into a 
 
 test('items that start together in a new process share one read of their list', async () => {
   const dag = warmDag();
-  const list = dag.task('list', { output: z.array(z.string()) });
+  const list = dag.task('list', { command: ['run'], output: z.array(z.string()) });
   const subject = engineTest(dag).stub(list, { output: KEYS });
   await subject.run();
   const [key = ''] = outputsIn(subject.blobs);
@@ -74,7 +80,7 @@ test('items that start together in a new process share one read of their list', 
 
 test('outputs that are too large together are refused before any is read', async () => {
   const dag = warmDag();
-  const parts = dag.map('parts', [1, 2, 3, 4, 5, 6, 7, 8, 9], () => ({ output: z.string() }));
+  const parts = dag.map('parts', [1, 2, 3, 4, 5, 6, 7, 8, 9], () => ({ command: ['run'], output: z.string() }));
   dag.task('report', { command: [file(parts.output)] });
   const subject = engineTest(dag).stub(parts, { output: textOf(LIMITS.agentOutputBytes) });
   const get = vi.spyOn(subject.blobs, 'get');
@@ -86,7 +92,7 @@ test('outputs that are too large together are refused before any is read', async
 
 test('the large outputs of every try are deleted with their run', async () => {
   const dag = warmDag();
-  const list = dag.task('list', { output: z.array(z.string()) });
+  const list = dag.task('list', { command: ['run'], output: z.array(z.string()) });
   const subject = engineTest(dag, { historyRetention: Duration.days(1) }).stub(list, { output: KEYS });
   const run = await subject.start();
   await run.finish();
@@ -100,8 +106,8 @@ test('the large outputs of every try are deleted with their run', async () => {
 
 test('the API leaves a large output out of lists, and gives it by itself', async () => {
   const dag = warmDag();
-  const parts = dag.map('parts', [1, 2], () => ({ output: z.string() }));
-  const whole = dag.map('whole', [1, 2], () => ({ output: z.string() }));
+  const parts = dag.map('parts', [1, 2], () => ({ command: ['run'], output: z.string() }));
+  const whole = dag.map('whole', [1, 2], () => ({ command: ['run'], output: z.string() }));
   const large = textOf(LIMITS.agentOutputBytes * 0.6);
   const subject = engineTest(dag).stub(parts, { output: 'small' }).stub('parts[1]', { output: large });
   const { runId } = await subject.stub(whole, { output: large }).run();

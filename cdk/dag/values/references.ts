@@ -111,6 +111,25 @@ function fieldOf(of: Expression, step: string | number): Expression {
 
 /** Whatever a user wrote where a value goes, as a stored expression. */
 export function expressionOf(input: unknown, depth = 0): Expression {
+  const expression = translate(input, depth);
+  if (sizeOf(expression) <= LIMITS.expressionParts) return expression;
+  throw new ValueError(
+    `a value has more than ${LIMITS.expressionParts} parts. A result is worked out again wherever it is used, so one that a loop uses twice doubles each time. Do that work in a function task.`,
+  );
+}
+
+const sizes = new WeakMap<Expression, number>();
+
+/** How many parts it has when it is written out. */
+function sizeOf(expression: Expression): number {
+  if (expression.op === 'field') return 1 + sizeOf(expression.of);
+  if (expression.op !== 'call') return 1;
+  const size = sizes.get(expression) ?? expression.args.reduce((sum, arg) => sum + sizeOf(arg), 1);
+  sizes.set(expression, size);
+  return size;
+}
+
+function translate(input: unknown, depth: number): Expression {
   const reference = expressionOfReference(input);
   if (reference) return noteUse(reference);
   if (typeof input === 'string') return expressionOfText(checkJson(input) as string);
