@@ -16,6 +16,7 @@ import { compileDags } from '../../lib/testing/compile';
 import { TESTER } from '../../lib/testing/test-run';
 import { type Props, workshop } from '../support/dags';
 import { bindingFor, Cloud, START } from './cloud';
+import { isDataSeed, simulateData } from './data-scenario';
 import type { Execution } from './fargate';
 import { jobBindingFor } from './jobs';
 import { functionBindingFor } from './lambda';
@@ -56,6 +57,7 @@ export const isJobSeed = (seed: number): boolean => seeded(`has jobs ${seed}`).o
 
 /** Plays one seed, and gives the promises that were broken. */
 export async function simulate(seed: number): Promise<string[]> {
+  if (isDataSeed(seed)) return simulateData(seed, sharedShop().dag);
   const chance = seeded(seed);
   const weather = randomWeather(chance);
   const slots = chance.pick([0, 0, 1, 2]);

@@ -1,0 +1,194 @@
+import { isDeepStrictEqual } from 'node:util';
+import { type Dag, orElse, partitionsOf, previousOutput } from 'leeward';
+import * as z from 'zod';
+import type { AttemptRecord } from '../../lib/engine/attempt/record';
+import { logicalDateOf, slotRunId } from '../../lib/engine/run-id';
+import type { Runtime } from '../../lib/runtime/runtime-types';
+import { DAY, iso, MINUTE, SECOND } from '../../lib/spec/time';
+import { compileDags } from '../../lib/testing/compile';
+import { TESTER } from '../../lib/testing/test-run';
+import type { Props } from '../support/dags';
+import { bindingFor, Cloud, START } from './cloud';
+import { seeded } from './random-dag';
+import { Referee } from './referee';
+import { randomWeather } from './weather';
+
+const LONG = 4 * MINUTE;
+const SHORT = LONG / 2;
+/** The DAGs are registered long before this, however the weather delays that. */
+const FIRST = Math.ceil((START + 15 * MINUTE) / LONG) * LONG;
+
+/** Each task, the time that one of its runs stands for, and the task whose results over that time it uses. */
+const CHAIN = [
+  { task: 'collect', length: SHORT },
+  { task: 'clean', length: LONG, uses: 'collect' },
+  { task: 'sum', length: LONG, uses: 'clean' },
+  { task: 'publish', length: LONG, uses: 'sum' },
+] as const;
+
+export const isDataSeed = (seed: number): boolean => seeded(`data or graphs ${seed}`).oneIn(8);
+
+/**
+ * Short slots are rolled up into long ones, which a third DAG follows. Some are redone at awkward moments, and then all
+ * that is stale is refreshed. Gives the promises that were broken.
+ */
+export async function simulateData(seed: number, dag: (id: string, props?: Props) => Dag): Promise<string[]> {
+  const chance = seeded(`data ${seed}`);
+  const longSlots = chance.pick([1, 1, 1, 2]);
+  const range = (length: number): Props => ({
+    schedule: `*/${length / MINUTE} * * * *`,
+    scheduleMode: chance.pick(['interval', 'trigger']),
+    startDate: iso(FIRST),
+    endDate: iso(FIRST + longSlots * LONG - length),
+    catchup: true,
+    maxActiveRuns: chance.pick([1, 16]),
+  });
+  const short = dag('short', range(SHORT));
+  const mark = orElse(previousOutput<number>('collect'), -1);
+  short.task('collect', { command: [mark], output: z.number(), writes: ['events'] });
+  const covers = chance.oneIn(2);
+  const long = dag('long', { ...range(LONG), assets: covers ? undefined : partitionsOf('events') });
+  const wait = { dag: short, covering: true, task: chance.pick([undefined, 'collect']), onFailure: 'wait' } as const;
+  const clean = long.task('clean', { after: covers ? long.waitFor('ready', wait) : [] });
+  long.task('sum', { after: clean, writes: ['sums'] });
+  const follower = dag('follower', { assets: partitionsOf('sums') });
+  follower.task('publish', { command: [follower.run.assetUpdates.length] });
+
+  const { manifest } = compileDags([short, long, follower]);
+  const referee = new Referee(manifest, undefined);
+  const cloud: Cloud = new Cloud({
+    seed,
+    chance,
+    weather: randomWeather(chance),
+    settings: {},
+    behave: ({ attempt }) => (attempt.instance === 'collect' ? { output: logicalDateOf(attempt.runId) ?? 0 } : {}),
+    onLaunch(execution) {
+      referee.onLaunch(execution, cloud.alive);
+      const { attempt, command } = execution;
+      if (attempt.instance === 'collect')
+        referee.check(
+          Number(command[0]) < (logicalDateOf(attempt.runId) ?? 0),
+          `${attempt.runId} read a later output as its previous`,
+        );
+      if (attempt.instance === 'publish')
+        referee.check(command[0] === '1', `${attempt.runId} had ${command[0]} updates`);
+      // Just as something starts to use a result is the most awkward time to redo it.
+      if (attempt.instance !== 'collect' && redos > 0 && chance.oneIn(2))
+        redo(chance.pick([0, chance.below(90 * SECOND)]));
+    },
+    onWrite: (row) => referee.onWrite(row, cloud.fargate.alive, cloud.clock.now()),
+  });
+
+  let actions = 0;
+  const after = (delay: number, action: (runtime: Runtime) => Promise<unknown>) => {
+    actions++;
+    cloud.clock.after(delay, () =>
+      cloud
+        .request(action)
+        .catch((error) => referee.check(error.code === 'not_found', `A command failed: ${error.stack}`))
+        .finally(() => actions--),
+    );
+  };
+  const rest = () => cloud.runUntil(cloud.clock.now() + 2 * DAY, () => actions > 0);
+  let redos = chance.pick([0, 1, 2]);
+  const redone: number[] = [];
+  function redo(delay: number): void {
+    const [dagId, task, length] = chance.oneIn(3) ? ['long', 'clean', LONG] : ['short', 'collect', SHORT];
+    const date = FIRST + chance.below((longSlots * LONG) / length) * length;
+    const request = { tasks: [task], downstream: false, idempotencyKey: `redo ${redos--}` };
+    redone.push(date);
+    after(delay, (runtime) => runtime.clear({ dagId, runId: slotRunId(date) }, request, TESTER));
+  }
+
+  const bindings = { values: {}, containers: { 'Data/Tools': bindingFor(cloud.fargate, 1) } };
+  after(0, (runtime) => runtime.register('stack', manifest, bindings));
+  await rest();
+  if (redos > 0) redo(0);
+  redos = 0;
+  await rest();
+
+  const observer = cloud.observer();
+  const staleNow = async (): Promise<string[]> => {
+    const { items } = await observer.staleRuns();
+    const runs = await Promise.all(items.map((run) => observer.run(run)));
+    return runs.flatMap(({ instances, logicalDate }) =>
+      instances.filter(({ id, stale }) => stale && id !== 'ready').map(({ id }) => nameOf(id, Date.parse(logicalDate))),
+    );
+  };
+  const result = () => [...referee.broken, ...cloud.surprises];
+  // The platform's faults can use up a task's allowance. What waits for it then rightly goes on waiting.
+  const hasFailed = async () =>
+    (await observer.runs({ state: 'failed' })).items.some(({ error }) => /lost|platform/.test(error ?? ''));
+  if (await hasFailed()) return result();
+
+  const before = referee.atRest(cloud);
+  const stale = await staleNow();
+  const dates = Array.from({ length: longSlots }, (_, slot) => FIRST + slot * LONG);
+  for (const dagId of ['long', 'follower']) {
+    const runs = (await observer.runs({ dagId })).items.map(({ logicalDate, state }) => [
+      Date.parse(logicalDate),
+      state,
+    ]);
+    referee.check(
+      isDeepStrictEqual(
+        runs.reverse(),
+        dates.map((date) => [date, 'success']),
+      ),
+      `The runs of ${dagId} were ${runs}`,
+    );
+  }
+  for (const name of outOfDate(before, dates, referee))
+    referee.check(stale.includes(name), `${name} used an earlier result, and is not stale`);
+  for (const date of dates.filter((start) => !redone.some((at) => at >= start && at < start + LONG)))
+    referee.check(
+      !stale.some((name) => name.endsWith(iso(date))),
+      `${iso(date)} is stale, though nothing in it was redone`,
+    );
+  if (stale.length === 0) return result();
+
+  after(0, (runtime) => runtime.refresh({ idempotencyKey: 'refresh' }, TESTER));
+  await rest();
+  if (await hasFailed()) return result();
+  const all = referee.atRest(cloud);
+  const reran = all
+    .filter(
+      ({ id, ending }) =>
+        ending?.outcome === 'success' &&
+        id.instance !== 'ready' &&
+        !before.some((old) => isDeepStrictEqual(old.id, id)),
+    )
+    .map(({ id }) => nameOf(id.instance, logicalDateOf(id.runId) ?? 0));
+  referee.check(isDeepStrictEqual(reran.sort(), stale.sort()), `${stale} were stale, and the refresh reran ${reran}`);
+  const left = [...(await staleNow()), ...outOfDate(all, dates, referee)];
+  referee.check(left.length === 0, `${left} are stale after a refresh`);
+  return result();
+}
+
+const nameOf = (task: string, date: number): string => `${task} ${iso(date)}`;
+
+/** Works out from the attempts' times alone which results rest on an earlier one, and checks that none began too soon. */
+function outOfDate(attempts: readonly AttemptRecord[], dates: readonly number[], referee: Referee): Set<string> {
+  const successes = (task: string, date: number) =>
+    attempts
+      .filter(
+        ({ id, ending }) => id.instance === task && logicalDateOf(id.runId) === date && ending?.outcome === 'success',
+      )
+      .map(({ createdAt, ending }) => ({ from: createdAt, to: ending?.at ?? 0 }));
+  const found = new Set<string>();
+  for (const date of dates) {
+    for (const link of CHAIN) {
+      const used = CHAIN.find(({ task }) => 'uses' in link && task === link.uses);
+      const own = successes(link.task, date);
+      for (let part = date; used && part < date + LONG; part += used.length) {
+        const made = successes(used.task, part);
+        const [first, last] = [own[0]?.from ?? Infinity, own.at(-1)?.from ?? Infinity];
+        referee.check(
+          (made[0]?.to ?? Infinity) <= first,
+          `${nameOf(link.task, date)} began before ${nameOf(used.task, part)} was done`,
+        );
+        if ((made.at(-1)?.to ?? 0) > last || found.has(nameOf(used.task, part))) found.add(nameOf(link.task, date));
+      }
+    }
+  }
+  return found;
+}
