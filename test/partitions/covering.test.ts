@@ -252,6 +252,23 @@ describe('waitFor with covering', () => {
   });
 
   test.each([
+    [{ onFailure: 'succeed' }, { exitCode: 1 }, 'success'],
+    [{ onFailure: 'skip' }, { exitCode: 1 }, 'skipped'],
+    [{}, { skip: true }, 'success'],
+    [{ onSkip: 'fail' }, { skip: true }, 'failed'],
+    [{ onSkip: 'wait', onTimeout: 'skip', timeout: Duration.hours(26) }, { skip: true }, 'skipped'],
+  ] as const)('with %j, after a run in which the task gives %j, ends as %s', async (props, stub, state) => {
+    const subject = pair(
+      { task: 'collect', ...props },
+      { schedule: '0 */12 * * *', timezone: NEW_YORK, ...INTERVALS, startDate: '2030-11-03' },
+    );
+    await subject
+      .stub('collect', ({ command }) => (command?.[0]?.includes('03T04') ? stub : {}))
+      .advance(Duration.hours(27));
+    expect((await (await runOf(subject, 'daily', '11-03')).outcome()).states.hours).toBe(state);
+  });
+
+  test.each([
     [{ startDate: '2030-11-03T09:00' }, /can never cover.*"hourly" starts at 2030-11-03T09:00/],
     [{ endDate: '2030-11-03T09:00' }, /can never cover.*"hourly" ends at 2030-11-03T10:00/],
     [{ schedule: undefined, scheduleMode: undefined }, /can never cover.*has no schedule/],

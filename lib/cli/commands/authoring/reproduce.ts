@@ -3,6 +3,7 @@ import type { AttemptView, Client, RunId, RunResult, RunView } from '../../../cl
 import { graphOf } from '../../../engine/run/graph';
 import { instanceId, isComposite, seenFrom } from '../../../engine/run/instance';
 import { Refusal } from '../../../spec/errors';
+import { canChange } from '../../../spec/values/expression';
 import { findSubject, nameOf, referencesOf, type Subject } from '../../authoring/isolation';
 import { type CommandContext, readCommand, runAction } from '../../context/context';
 import { readList } from '../../context/pages';
@@ -57,7 +58,7 @@ async function reproduce(
 
   if (dag.version !== run.version)
     context.warn('The DAG has changed since. The command runs it as your files have it.');
-  const variables = references.filter(({ op }) => op === 'variable').map(nameOf);
+  const variables = references.filter(canChange).map(nameOf);
   if (variables.length > 0)
     context.warn(`Past values are not kept for ${variables.join(', ')}. --value can give them.`);
 }
