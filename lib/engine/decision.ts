@@ -70,7 +70,7 @@ export type Call =
   | { readonly do: 'find'; readonly attempt: AttemptId; readonly runner: RunnerName; readonly token: string }
   | { readonly do: 'launchAgent'; readonly request: AgentRequest; readonly call: number; readonly at: Instant }
   | { readonly do: 'stopAgent'; readonly handle: string; readonly reason: string }
-  | { readonly do: 'inspectAgent'; readonly fleet: FleetId; readonly token: string; readonly handle: string }
+  | { readonly do: 'inspectAgent'; readonly fleet: FleetId; readonly token: string; readonly handle?: string }
   | { readonly do: 'purge'; readonly run: RunId }
   | { readonly do: 'logFault'; readonly message: string; readonly fields: Record<string, unknown> }
   | { readonly do: 'notify'; readonly destination: string; readonly outgoing: Outgoing }

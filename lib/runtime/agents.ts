@@ -96,6 +96,7 @@ export function createAgents({ ports, factLoader, items }: Services, dispatcher:
       const container = containerIn(fleet, agent);
       if (!fleet || !container) return undefined;
       if (container.handle === undefined) {
+        if (container.state === 'stopping') return undefined;
         await dispatcher.send('fleet', agent.fleet, { type: 'wake' });
         return 'pending';
       }

@@ -175,7 +175,8 @@ export interface AgentContainers {
   launch(request: AgentRequest): Promise<LaunchResult>;
   /** Safe to repeat. */
   stop(handle: string, reason: string): Promise<void>;
-  inspect(token: string, handle: string): Promise<ContainerReport>;
+  /** With no handle, it looks for a live container that the token launched. */
+  inspect(token: string, handle: string | undefined): Promise<ContainerReport>;
 }
 
 /** Holds the values of connections, by id. It has no way to read one: that is for whatever starts a container. */

@@ -12,6 +12,7 @@ import type { Runtime } from '../../lib/runtime/runtime-types';
 import type { TaskSpec } from '../../lib/spec/dag';
 import type { Manifest } from '../../lib/spec/deploy/manifest';
 import { DAY, iso, MINUTE, SECOND } from '../../lib/spec/time';
+import { literal } from '../../lib/spec/values/expression';
 import { compileDags } from '../../lib/testing/compile';
 import { TESTER } from '../../lib/testing/test-run';
 import { type Props, workshop } from '../support/dags';
@@ -295,8 +296,12 @@ function withWarmTasks(manifest: Manifest, seed: number): Manifest {
     idleMs: chance.pick([0, 3, 15]) * SECOND,
     stepsPerContainer: chance.pick([undefined, undefined, undefined, 1, 3]),
   };
+  // A Python step that is not warm has an agent to itself. Its command stays, since that decides how it behaves here.
+  const python = { function: 'steps:run', arguments: literal({}) };
   const warmed = (task: TaskSpec) =>
-    task.type === 'container' && chance.fraction() < share ? { ...task, warm } : task;
+    task.type === 'container' && chance.fraction() < share
+      ? { ...task, ...(chance.oneIn(8) ? { python } : { warm }) }
+      : task;
   return { ...manifest, dags: manifest.dags.map((dag) => ({ ...dag, tasks: dag.tasks.map(warmed) })) };
 }
 

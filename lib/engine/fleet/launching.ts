@@ -10,8 +10,8 @@ import { roughly } from '../wake-time';
 import type { Fleet } from './fleet';
 import { type AgentContainer, attemptOf, type FleetMessage, isComing, isLive } from './record';
 
-// A launch in doubt needs none of the care that an attempt's does. A container that the fleet has given up gets no
-// step, and its agent exits at its first call.
+// Nothing waits on a launch in doubt, as an attempt must. A container that the fleet has given up gets no step, so
+// another is launched at once, while the first is looked for and stopped.
 
 /** One failure to start fails at most this many steps, which bounds the outbox. */
 const FAILED_AT_ONCE = 200;
@@ -24,6 +24,12 @@ export function giveBack(fleet: Fleet, container: AgentContainer): void {
   fleet.effects.push(
     hint('launchQueue', launchQueueOf(container), { type: 'freed', cpu: fleet.record.shape.size.cpu }),
   );
+}
+
+function giveUp(fleet: Fleet, container: AgentContainer, mayExist: boolean): void {
+  const { now, traits } = fleet;
+  if (mayExist) fleet.change(container, { state: 'stopping', since: now, lookAt: roughly(now + traits.stopCheckMs) });
+  else fleet.remove(container);
 }
 
 function add(fleet: Fleet, expectedAt?: Instant): AgentContainer {
@@ -99,7 +105,7 @@ function call(fleet: Fleet, container: AgentContainer, at: Instant): void {
 /** Repeats a launch call whose outcome is unknown. */
 export function replay(fleet: Fleet, container: AgentContainer): void {
   if (fleet.now - container.since > fleet.traits.replayWindowMs) {
-    fleet.remove(container);
+    giveUp(fleet, container, true);
     failWaiting(fleet, { exit: { cause: 'failed_to_start', detail: 'Its launch got no answer.', at: fleet.now } });
   } else call(fleet, container, fleet.now);
 }
@@ -126,7 +132,7 @@ export function onLaunchResult(fleet: Fleet, { token, call, result }: FleetMessa
 }
 
 function onRejection(fleet: Fleet, rejected: AgentContainer, result: LaunchResult & { outcome: 'rejected' }): void {
-  fleet.remove(rejected);
+  giveUp(fleet, rejected, rejected.calls > 1);
   // That a replay was rejected says nothing about a new launch.
   if (rejected.calls > 1) return;
   const { cause = 'configuration', detail } = result;
@@ -134,7 +140,7 @@ function onRejection(fleet: Fleet, rejected: AgentContainer, result: LaunchResul
 }
 
 function onRefusal(fleet: Fleet, refused: AgentContainer, result: LaunchResult & { outcome: 'refused' }): void {
-  fleet.remove(refused);
+  giveUp(fleet, refused, refused.calls > 1 && !result.tokenSpent);
   const { now, record, traits } = fleet;
   const { reason } = result;
   const detail = result.detail.slice(0, 300).toWellFormed();

@@ -1,4 +1,4 @@
-import { earliest } from '../../spec/time';
+import { DAY, earliest } from '../../spec/time';
 import { type Effect, type Machine, type MessageOf, send } from '../decision';
 import type { LastResort } from '../last-resort';
 import { isRough, withSafetyNet } from '../wake-time';
@@ -75,6 +75,8 @@ function onWake(fleet: Fleet): void {
     else if (container.state === 'launching') replay(fleet, container);
     else if (container.state === 'stopped' && fleet.now - container.since > fleet.traits.appearanceWaitMs)
       fleet.remove(container);
+    // A search that has failed for a day will not succeed.
+    else if (container.handle === undefined && fleet.now - container.since > DAY) fleet.remove(container);
     else check(fleet, container);
   }
   if (isDue(fleet.record.forecastAt)) startAhead(fleet);

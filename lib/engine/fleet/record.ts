@@ -34,7 +34,7 @@ export interface AgentContainer {
     /** Its agent has yet to call. */
     | 'starting'
     | 'ready'
-    /** It has been told to exit, or the platform to stop it. */
+    /** It has been told to exit, or the platform to stop it. With no handle, it is being looked for. */
     | 'stopping'
     /** It still counts against the platform's quota. */
     | 'stopped';

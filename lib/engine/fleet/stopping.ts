@@ -31,14 +31,19 @@ export function check(fleet: Fleet, before: AgentContainer): void {
   const container = fleet.change(before, { lookAt: roughly(now + wait) });
   if (state === 'stopping') stop(fleet, container, 'it has no more steps');
   else if (isIdle(container) && now > idleUntil(container, record.shape) + MINUTE) stop(fleet, container, 'it is idle');
-  if (handle !== undefined) fleet.effects.push({ do: 'inspectAgent', fleet: id, token, handle });
+  fleet.effects.push({ do: 'inspectAgent', fleet: id, token, handle });
 }
 
 export function onReport(fleet: Fleet, { report, asked }: FleetMessage & { type: 'report' }): void {
   const known = fleet.find(report.token);
   if (!known) return;
   let container = launched(fleet, known, report.handle);
-  const { imageDigest } = report;
+  const { handle, status, imageDigest } = report;
+  // It was given up while its launch was in doubt.
+  if (container.handle === undefined && status !== 'missing') {
+    container = fleet.change(container, { handle });
+    if (!report.exit) stop(fleet, container, 'it was given up');
+  }
   if (imageDigest && !container.imageDigest) container = fleet.change(container, { imageDigest });
   if (report.exit) onExit(fleet, container, report.exit, report.released === true);
   else if (asked) enforceDeadlines(fleet, container, report);
@@ -49,7 +54,8 @@ function enforceDeadlines(fleet: Fleet, container: AgentContainer, report: Conta
   const { now, traits } = fleet;
   const lost = (detail: string) => onExit(fleet, container, { cause: 'lost', detail, at: now }, true);
   if (report.status === 'missing') {
-    if (now - container.launchedAt >= traits.appearanceWaitMs) lost('The platform no longer knows of it.');
+    const since = container.handle === undefined ? container.since : container.launchedAt;
+    if (now - since >= traits.appearanceWaitMs) lost('The platform no longer knows of it.');
   } else if (container.state === 'stopping') {
     if (now - container.since > traits.stopPatienceMs) lost('It did not stop when told to.');
   } else if (container.state === 'starting') {
@@ -69,7 +75,7 @@ function onExit(fleet: Fleet, container: AgentContainer, exit: Exit, isReleased:
   const { now, traits } = fleet;
   if (isReleased) {
     fleet.remove(container);
-    giveBack(fleet, container);
+    if (container.handle !== undefined) giveBack(fleet, container);
   } else if (container.state !== 'stopped') {
     fleet.change(container, { state: 'stopped', since: now, steps: [], lookAt: roughly(now + traits.earlyCheckMs) });
   }

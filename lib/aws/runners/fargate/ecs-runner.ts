@@ -26,7 +26,10 @@ export class EcsRunner implements Runner<ContainerRequest> {
   readonly agents: AgentContainers = {
     launch: (request) => this.launch(request),
     stop: (handle, reason) => this.stop({ handle }, reason),
-    inspect: (token, handle) => this.describe(token, handle),
+    inspect: async (token, known) => {
+      const handle = known ?? (await this.find(token));
+      return handle === undefined ? { token, handle: '', status: 'missing' } : this.describe(token, handle);
+    },
   };
   private readonly describer: TaskDescriber;
 

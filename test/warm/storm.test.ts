@@ -1,0 +1,7 @@
+import { expect, test } from 'vitest';
+import '../simulation/uncompressed';
+import { storm } from './storm';
+
+test('steps that go out together keep every promise under faults', async () => {
+  for (let seed = 0; seed < 15; seed++) expect(await storm(seed), `seed ${seed}`).toEqual([]);
+});
