@@ -23,13 +23,26 @@ function note(file: string, isListing: boolean, [given, options]: unknown[], cal
   fs.appendFileSync(file, line);
 }
 
+/** The file that made a call. A stack as text would take a source map to write, for each file that the app loads. */
+function callerOf(callee: (...args: never[]) => unknown): string {
+  const { prepareStackTrace, stackTraceLimit } = Error;
+  Error.stackTraceLimit = 1;
+  Error.prepareStackTrace = (_, [site]) => site?.getFileName() ?? '';
+  try {
+    const holder = { stack: '' };
+    Error.captureStackTrace(holder, callee);
+    return holder.stack;
+  } finally {
+    Object.assign(Error, { prepareStackTrace, stackTraceLimit });
+  }
+}
+
 function record(file: string, owner: object, names: readonly string[]): void {
   for (const name of names) {
     const handler: ProxyHandler<(...args: unknown[]) => unknown> = {
-      apply(original, self, args) {
+      apply: function apply(original, self, args) {
         try {
-          // The stack's lines are its message, this arrow, `note`, `apply` and then the caller.
-          note(file, name.includes('dir'), args, () => new Error().stack?.split('\n')[4] ?? '');
+          note(file, name.includes('dir'), args, () => callerOf(apply));
         } catch {
           // The app must load even if its reads cannot be noted.
         }
