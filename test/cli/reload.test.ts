@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { beforeAll, describe, expect, test } from 'vitest';
+import { beforeAll, describe, expect, test, vi } from 'vitest';
 import { findApp } from '../../lib/local/app/app';
 import { type AppInputs, synthesiseWatched } from '../../lib/local/app/app-inputs';
 import { build, PATIENTLY, scratch, writeFiles } from '../local/support';
@@ -36,7 +36,10 @@ describe('what an app depends on', () => {
   );
   let inputs: AppInputs;
   beforeAll(async () => {
+    // The CDK behaves differently under test.
+    vi.stubEnv('NODE_ENV', undefined);
     await synthesiseWatched(findApp({}, folder), { found: (found) => (inputs = found) });
+    vi.unstubAllEnvs();
   });
 
   test.each([

@@ -56,6 +56,8 @@ export async function synthesise(
       // With this set, an app synthesises as it exits, whether or not it calls `synth`.
       CDK_OUTDIR: outdir,
       CDK_VALIDATION: 'false',
+      // The CDK would wrap the functions of `fs` to time them, and so look like the reader of every file.
+      CDK_NO_PERF_BUILTINS: 'true',
       // The variable for inline context has a size limit, which cached lookups can pass.
       CDK_CONTEXT_JSON: '{}',
       CONTEXT_OVERFLOW_LOCATION_ENV: contextFile,
