@@ -58,6 +58,14 @@ interface Decided extends Pick<Committed, 'record' | 'errors'> {
  * If another process has written the record in the meantime, it starts again.
  */
 export async function commit(batch: Batch, services: Services): Promise<Committed> {
+  const committed = await decideAndWrite(batch, services);
+  // Such a record is no use as a guess, and an ended attempt can hold a sizeable output.
+  if (committed.record && machineOf(batch.address).lasts?.(committed.record) === false)
+    services.items.forget(keyOf(batch.address));
+  return committed;
+}
+
+async function decideAndWrite(batch: Batch, services: Services): Promise<Committed> {
   const { items, ports } = services;
   const { clock } = ports;
   const key = keyOf(batch.address);

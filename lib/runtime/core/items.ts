@@ -57,6 +57,10 @@ export class Items {
     }
   }
 
+  forget(key: Key): void {
+    this.seen.delete(nameOf(key));
+  }
+
   lastSeen(key: Key): Seen | undefined {
     return this.seen.get(nameOf(key));
   }
