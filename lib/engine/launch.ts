@@ -41,6 +41,8 @@ export interface ContainerRequest {
   readonly target: unknown;
   /** When true, `command` follows `/bin/sh -c`, whatever the entry point, and ends with the script. */
   readonly shell: boolean;
+  /** A warm step runs as with `docker exec`, which ignores the image's entry point. */
+  readonly isWarm?: true;
   /** Empty means the image's own command. */
   readonly command: readonly string[];
   /** Called in place of `command`, which is then empty. Its exit carries the result. */

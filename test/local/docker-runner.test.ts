@@ -61,6 +61,12 @@ test('a Python step gets the launcher by a mount, and a Python image is built fr
   expect([readdirSync(image.directory), leftovers()]).toEqual([['requirements.txt'], []]);
 });
 
+test("a warm step replaces the image's entry point, as it does on AWS", async () => {
+  const { run, calls } = docker();
+  expect((await run(['echo', 'a'], { isWarm: true, shell: false })).log).toEqual(['a']);
+  expect(calls('create')[0]?.join(' ')).toMatch(/ --entrypoint echo -- alpine:3 a$/);
+});
+
 test('a task is pulled, created, attached to, inspected and removed', async () => {
   const { run, calls, leftovers } = docker({ entryPoint: ['sh', '-c'], platform: 'linux/arm64' });
   const { launch, report, log } = await run(['echo "$A"; exit 3'], { environment: { A: 'a=b c' } });

@@ -43,6 +43,8 @@ export async function runInDocker(job: Job): Promise<ContainerEnding> {
   const { request, target, folder } = job.plan;
   if (!request.python) {
     const entryPoint = request.shell ? ['/bin/sh', '-c'] : (target.entryPoint ?? []);
+    if (request.isWarm)
+      return runContainer(job, { entryPoint: [...entryPoint, ...request.command], command: [], options: [] });
     return runContainer(job, { entryPoint, command: request.command, options: [] });
   }
   const asGiven = (text: string) => text;

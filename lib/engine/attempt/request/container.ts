@@ -75,6 +75,7 @@ export function prepareContainer(
       runner: 'container',
       token: hashOf(`${entropy}token`),
       shell: task.shell,
+      ...(task.warm && { isWarm: true }),
       command,
       ...(python && { python }),
       environment: { ...environment, ...replaced },
