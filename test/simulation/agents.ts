@@ -58,7 +58,9 @@ export class SimulatedAgent {
       terminated: this.termination.signal,
       warn: () => {},
     };
-    void serve(ports).then((reason) => this.die(reason === undefined ? UNREACHABLE_EXIT_CODE : 0));
+    void this.pause(1)
+      .then(() => serve(ports))
+      .then((reason) => this.die(reason === undefined ? UNREACHABLE_EXIT_CODE : 0));
   }
 
   /** SIGTERM, and SIGKILL two minutes later. A host that stands still delivers neither until it goes on. */
@@ -70,7 +72,7 @@ export class SimulatedAgent {
     });
   }
 
-  private die(exitCode: number): void {
+  die(exitCode: number): void {
     if (this.isDead) return;
     this.isDead = true;
     this.endStep();
@@ -105,7 +107,7 @@ export class SimulatedAgent {
   /** What can befall a container between any two things that it does. */
   private async mishap(): Promise<void> {
     const { chance, weather, clock } = this.options;
-    if (!this.happens(weather.platform / 10)) return;
+    if (!this.happens(weather.platform / 5)) return;
     const kind = chance.below(3);
     if (kind === 0) this.die(chance.pick([0, 137]));
     else if (kind === 1) this.host.reclaim();

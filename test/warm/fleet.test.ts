@@ -1,6 +1,7 @@
 import { Duration } from 'aws-cdk-lib';
 import { Role } from 'aws-cdk-lib/aws-iam';
 import { orElse, Pool, python, variable } from 'leeward';
+import { DagTest } from 'leeward/testing';
 import { expect, test, vi } from 'vitest';
 import * as z from 'zod';
 import { HOUR, MINUTE, SECOND } from '../../lib/spec/time';
@@ -74,6 +75,22 @@ test('after a timeout the retry gets a new container', async () => {
   await trigger();
   expect(endings(atRest())).toEqual(['up_for_retry timeout', 'success exited']);
   expect(new Set(cloud.fargate.containers.map(({ task }) => task)).size).toBe(2);
+});
+
+test('a container that died unnoticed is lost, and not timed out, however late that is seen', async () => {
+  const { dag } = warmDag();
+  dag.task('work', { command: ['true'], timeout: Duration.minutes(1) });
+  const { trigger, wait, atRest, cloud, tasks } = await warmAccount([dag], () => takes(50));
+  await trigger(40 * SECOND);
+  cloud.fargate.losesEvents = true;
+  const outage = vi.spyOn(cloud.fargate.ecs, 'describeTasks').mockImplementation(() => {
+    throw new ServiceError('ThrottlingException', 'Rate exceeded');
+  });
+  for (const task of tasks()) cloud.fargate.agents.get(task)?.die(0);
+  await wait(10 * MINUTE);
+  outage.mockRestore();
+  await wait(HOUR);
+  expect(endings(atRest())).toEqual(['failed lost']);
 });
 
 test('a cancel stops a running step and its container within seconds', async () => {
@@ -204,4 +221,29 @@ test('each attempt has its own log, and its view names the container that it sha
     const [view] = (await observer.attempts(run, instance, {})).items;
     expect(view?.agent).toEqual({ container: tasks()[0]?.taskArn, launchedAt: expect.any(String) });
   }
+});
+
+test('in DagTest, warm steps give the same results as any other', async () => {
+  const { dag, other } = warmDag({ stepsPerContainer: 1 });
+  const list = dag.task('list', { command: ['true'], output: z.array(z.number()) });
+  dag.map('each', list.output, (item) => ({ container: other, command: [item], output: z.string() }));
+  const subject = new DagTest(dag);
+  subject.stub('list', { output: [1, 2] });
+  subject.stub('each', ({ command }) => ({ output: command.join() }));
+  const { state, tasks } = await (await subject.start()).finish();
+  expect([state, tasks.each?.output]).toEqual(['success', ['1', '2']]);
+});
+
+test('an output of 4 MiB comes from the agent, and one that is missing fails the step at once', async () => {
+  const { dag } = warmDag();
+  const output = '"'.repeat(2 * 1024 * 1024 - 1);
+  const large = dag.task('large', { command: ['true'], output: z.string() });
+  dag.task('silent', { command: ['true'], after: large, output: z.string() });
+  const { trigger, atRest, secondsOf } = await warmAccount([dag], ({ attempt }) => ({
+    ...takes(1),
+    output: attempt.instance === 'large' ? output : undefined,
+  }));
+  expect(await secondsOf(await trigger())).toBeLessThan(40);
+  expect(endings(atRest())).toEqual(['success exited', 'failed output']);
+  expect(atRest()[0]?.largeOutput?.bytes).toBe(4 * 1024 * 1024);
 });

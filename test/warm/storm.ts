@@ -37,7 +37,9 @@ export async function storm(seed: number): Promise<string[]> {
   const deployed = manifest;
   const chance = seeded(`storm ${seed}`);
   const referee = new Referee(deployed, undefined);
-  const [slow, hung, cleared] = [chance.pick(ITEMS), chance.pick(ITEMS), chance.pick(ITEMS)];
+  const [slow, hung, other] = [chance.pick(ITEMS), chance.pick(ITEMS), chance.pick(ITEMS)];
+  // It is cleared either as it runs, or as the item before it does, with which it has often been leased.
+  const [cleared, clearedAt] = chance.oneIn(2) ? [slow, slow] : [other, other - 1];
   let pending = 0;
   const request = (command: (runtime: Runtime) => Promise<unknown>) => {
     pending++;
@@ -51,8 +53,7 @@ export async function storm(seed: number): Promise<string[]> {
     shortestAgentSleepMs: SECOND / 2,
     behave({ attempt: { dagId, runId, tryNumber }, command }) {
       const item = Number(command[0]);
-      // The next item has often been leased along with this one.
-      if (item === cleared - 1 && tryNumber === 1)
+      if (item === clearedAt && tryNumber === 1)
         request((runtime) =>
           runtime.clear({ dagId, runId }, { tasks: [`each[${cleared}]`], idempotencyKey: 'clear' }, TESTER),
         );

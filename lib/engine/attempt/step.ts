@@ -94,7 +94,14 @@ export function onStepMessage(record: AttemptRecord, message: StepMessage, conte
       return onExit(ended, exit, context, { lines: outputLines, complete: true });
     }
     case 'takenBack': {
-      if (message.exit) return onExit(record, message.exit, context);
+      // An agent that said nothing because its container had gone has not shown that the step overran.
+      const isOverrun = message.exit?.cause === 'stopped';
+      if (message.exit)
+        return onExit(
+          isOverrun || finalStopOf(record) ? record : { ...record, stop: undefined },
+          message.exit,
+          context,
+        );
       const unbegun = { ...record, execution: undefined, stop: undefined };
       const stop = finalStopOf(record);
       return stop ? end(unbegun, stopped(stop), now) : askForContainer(unbegun, context);

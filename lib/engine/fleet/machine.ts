@@ -5,8 +5,9 @@ import { isRough, withSafetyNet } from '../wake-time';
 import { Fleet } from './fleet';
 import { startAhead } from './forecast';
 import { launch, launchForWaiting, onLaunchResult, onTurn, replay } from './launching';
+import { offer } from './offers';
 import { attemptOf, type FleetRecord, isComing, isLive } from './record';
-import { offer, onCall, onIdle, onJoin, onWithdraw, stopWithdrawn } from './steps';
+import { onCall, onIdle, onJoin, onWithdraw, stopWithdrawn } from './steps';
 import { check, onReport } from './stopping';
 
 /**

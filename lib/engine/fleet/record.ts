@@ -54,8 +54,6 @@ export interface AgentContainer {
   readonly steps: readonly FleetStep[];
   readonly offeredAt?: Instant;
   readonly stepsRun: number;
-  /** The task of its last steps, and how long the slowest of them took. */
-  readonly pace?: { readonly task: string; readonly ms: number };
   readonly lookAt?: Instant;
 }
 
@@ -71,6 +69,8 @@ export interface FleetRecord {
   readonly containers: readonly AgentContainer[];
   /** In the order in which they start. */
   readonly waiting: readonly FleetStep[];
+  /** The mapped tasks whose latest items were very short, with how long those took. */
+  readonly quick?: readonly { readonly task: string; readonly ms: number }[];
   /** Its order in a launch queue, which is that of the last step to join. */
   readonly place?: string;
   /** The latest refusal of a launch, until one is accepted. */

@@ -1,11 +1,10 @@
 import { MINUTE, SECOND } from '../../spec/time';
-import { splitInstanceId } from '../run/instance';
 import type { Fleet } from './fleet';
 import { hasUse } from './forecast';
 import { launchQueueOf } from './launching';
+import { noteDurations } from './offers';
 import {
   type AgentCall,
-  type AgentContainer,
   type FleetMessage,
   type FleetStep,
   idleUntil,
@@ -18,14 +17,10 @@ import { retire, stop } from './stopping';
 
 /** Keeps the record small. A step that finds no room asks again. */
 const MAX_WAITING = 2_000;
-/** Very short steps go out together, or their calls would need more Lambda concurrency than a new account has. */
-const BATCH = { steps: 25, ms: 500 };
 /** An agent that has not come for an offer by now never will. */
 const OFFER_PATIENCE = MINUTE;
 /** The next step of a chain may still be on its way. */
 export const GIVE_WAY_AFTER = 2 * SECOND;
-
-const taskOf = ({ instance }: StepId): string => splitInstanceId(instance).task;
 
 export function onJoin(fleet: Fleet, { step, place }: FleetMessage & { type: 'join' }): void {
   const holder = fleet.record.containers.find(({ steps }) => steps.some((other) => isOfAttempt(other, step)));
@@ -86,41 +81,15 @@ export function onCall(
   const steps = left.filter((step) => !unbegun.includes(step));
   fleet.takeBack(container, unbegun);
   if (steps.length < container.steps.length) {
-    const last = run.at(-1);
-    const pace = last && { task: taskOf(last), ms: Math.max(...ended.map(({ ms }) => ms)) };
+    // A step that is still running a second after its batch began is no quick one.
+    noteDurations(fleet, running ? [...ended, { ...running, ms: Infinity }] : ended);
     container = fleet.change(container, {
       steps,
       stepsRun: container.stepsRun + run.length,
-      pace: unbegun.length > 0 ? undefined : (pace ?? container.pace),
       ...(container.state === 'ready' && { since: fleet.now }),
     });
   }
   if (retiring || container.stepsRun >= (fleet.record.shape.stepsPerContainer ?? Infinity)) retire(fleet, container);
-}
-
-/** How many steps of this task a container can hold at once. */
-function capacityFor({ pace, stepsRun }: AgentContainer, step: FleetStep, fleet: Fleet): number {
-  const together = pace?.task === taskOf(step) ? Math.min(BATCH.steps, Math.floor(BATCH.ms / Math.max(1, pace.ms))) : 1;
-  return Math.min(Math.max(1, together), (fleet.record.shape.stepsPerContainer ?? Infinity) - stepsRun);
-}
-
-/** Offers waiting steps to containers, first to those used last, so that any which are not needed reach their idle timeout. */
-export function offer(fleet: Fleet): void {
-  if (fleet.record.waiting.length === 0) return;
-  const { now } = fleet;
-  // An offer made at this very instant is not stored yet, and so can still grow.
-  const open = fleet.record.containers.filter((one) => isIdle(one) || (one.state === 'ready' && one.offeredAt === now));
-  for (const container of open.sort((a, b) => b.steps.length - a.steps.length || b.since - a.since)) {
-    const { waiting } = fleet.record;
-    const first = container.steps[0] ?? waiting[0];
-    if (!first) return;
-    const front = waiting.slice(0, Math.max(0, capacityFor(container, first, fleet) - container.steps.length));
-    const other = front.findIndex((step) => taskOf(step) !== taskOf(first));
-    const taken = other < 0 ? front : front.slice(0, other);
-    if (taken.length === 0) continue;
-    fleet.change(container, { steps: [...container.steps, ...taken], offeredAt: now });
-    fleet.set({ waiting: waiting.slice(taken.length) });
-  }
 }
 
 /** An idle agent keeps asking, so it is retired on time even when no scheduler is running. */

@@ -1,0 +1,63 @@
+import { SECOND } from '../../spec/time';
+import { splitInstanceId } from '../run/instance';
+import type { Fleet } from './fleet';
+import { type AgentContainer, type FleetRecord, type FleetStep, isIdle, type StepId } from './record';
+
+// Very short items go out together. A call for each would need more Lambda concurrency than a new account has, and
+// more writes than one run's record can take.
+
+const BATCH = { steps: 25, ms: 500 };
+const QUICK_MS = BATCH.ms / 2;
+const MAX_QUICK_TASKS = 8;
+
+/** Keeps track of which mapped tasks are quick, by the slowest of the items in each report. */
+export function noteDurations(fleet: Fleet, steps: readonly (StepId & { readonly ms: number })[]): void {
+  const latest = new Map<string, number>();
+  for (const { instance, ms } of steps) {
+    const { task, indices } = splitInstanceId(instance);
+    if (indices.length > 0) latest.set(task, Math.max(ms, latest.get(task) ?? 1));
+  }
+  if (latest.size === 0) return;
+  const others = fleet.record.quick?.filter(({ task }) => !latest.has(task)) ?? [];
+  const quick = [...latest].flatMap(([task, ms]) => (ms <= QUICK_MS ? { task, ms } : []));
+  fleet.set({ quick: [...quick, ...others].slice(0, MAX_QUICK_TASKS) });
+}
+
+/** Infinity for a step that is not known to be quick. */
+function durationOf({ quick }: FleetRecord, { instance }: StepId): number {
+  return quick?.find(({ task }) => task === splitInstanceId(instance).task)?.ms ?? Infinity;
+}
+
+/** The first waiting steps, as many as this container can take on top of what it has. */
+function nextFor({ steps, stepsRun }: AgentContainer, record: FleetRecord): FleetStep[] {
+  const room = Math.min(BATCH.steps, (record.shape.stepsPerContainer ?? Infinity) - stepsRun) - steps.length;
+  let ms = steps.reduce((sum, step) => sum + durationOf(record, step), 0);
+  return record.waiting.slice(0, room).filter((step, at) => {
+    ms += durationOf(record, step);
+    return ms <= BATCH.ms || steps.length + at === 0;
+  });
+}
+
+/** Whether all that waits is less than a batch, and a container is about to come back from quick steps for more. */
+function isLeftForOther({ record, now }: Fleet): boolean {
+  const msOf = (steps: readonly FleetStep[]): number => steps.reduce((sum, step) => sum + durationOf(record, step), 0);
+  const isBackSoon = ({ state, steps, offeredAt = 0 }: AgentContainer): boolean =>
+    state === 'ready' && steps.length > 0 && now - offeredAt < SECOND && msOf(steps) <= BATCH.ms;
+  return record.waiting.length < BATCH.steps && msOf(record.waiting) < BATCH.ms && record.containers.some(isBackSoon);
+}
+
+/** Offers waiting steps to containers, first to those used last, so that any which are not needed reach their idle timeout. */
+export function offer(fleet: Fleet): void {
+  if (fleet.record.waiting.length === 0) return;
+  const { now } = fleet;
+  // An offer made at this very instant is not stored yet, and so can still grow.
+  const open = fleet.record.containers.filter((one) => isIdle(one) || (one.state === 'ready' && one.offeredAt === now));
+  for (const container of open.sort((a, b) => b.steps.length - a.steps.length || b.since - a.since)) {
+    // One that has only just run out of steps is on the line, and costs no further call.
+    if (isIdle(container) && container.since < now && isLeftForOther(fleet)) return;
+    const taken = nextFor(container, fleet.record);
+    if (taken.length === 0) continue;
+    fleet.change(container, { steps: [...container.steps, ...taken], offeredAt: now });
+    fleet.set({ waiting: fleet.record.waiting.slice(taken.length) });
+  }
+}
