@@ -145,6 +145,15 @@ describe('updates from outside', () => {
     }
   });
 
+  test('are not late, and so leave no run stuck, until its interval is over', async () => {
+    const subject = consumer({ schedule: '@daily', assets: partitionsOf('a') });
+    await subject.advance(Duration.days(2));
+    expect(await subject.runs()).toHaveLength(2);
+    expect((await subject.runtime.attention({})).stuckRuns.items).toMatchObject([
+      { logicalDate: day(1).intervalStart },
+    ]);
+  });
+
   test('reach every run that waits, however many', async () => {
     const subject = consumer({ ...daily, assets: partitionsOf('a') });
     await subject.advance(Duration.days(60));

@@ -62,7 +62,7 @@ export function instanceView(run: OpenRun, instance: Instance, stale: ReadonlyMa
 }
 
 export function runSummary(run: ListedRun, { fact, text }: Reader): RunSummary {
-  const { failure: _, ...summary } = migratedListing(run);
+  const { failure: _failure, dataDueAt: _dataDueAt, ...summary } = migratedListing(run);
   const timezone = run.timezone ?? fact('dag', run.dagId)?.timezone ?? 'UTC';
   return { ...summary, timezone, error: text(summary.error) };
 }

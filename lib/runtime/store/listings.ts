@@ -55,7 +55,11 @@ export function dagSummary(dag: DagRecord): DagSummary {
 }
 
 /** A run as an index holds it. Its error becomes text only when someone reads it. */
-export type ListedRun = Omit<RunSummary, 'error' | 'timezone'> & Pick<RunRecord, 'error' | 'failure' | 'timezone'>;
+export type ListedRun = Omit<RunSummary, 'error' | 'timezone'> &
+  Pick<RunRecord, 'error' | 'failure' | 'timezone'> & {
+    /** If it waits for partitions, when the last of them can be complete. */
+    readonly dataDueAt?: string;
+  };
 
 export function listedRun(run: RunRecord): ListedRun {
   return {
@@ -100,7 +104,7 @@ const LISTERS: { readonly [K in Kind]?: (record: Records[K], stored: Stored<K>) 
       run.late === undefined || run.endedAt !== undefined
         ? run.stale && { list: LISTS.staleRuns, order: `${run.id.dagId}/${iso(run.logicalDate)}/${run.id.runId}` }
         : { list: LISTS.lateRuns, order: `${iso(run.runAfter)}/${run.id.dagId}/${run.id.runId}` },
-    summary: JSON.stringify(listedRun(run)),
+    summary: JSON.stringify({ ...listedRun(run), dataDueAt: isoIf(run.awaiting && run.inputs?.[0]?.interval.end) }),
   }),
   attempt: listAttempt,
   // It is in no index. Idle agents read this, and may read nothing else of the item.

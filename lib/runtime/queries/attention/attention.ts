@@ -43,7 +43,7 @@ export function createAttention({ ports: { store, clock } }: Services, visibilit
         visibility.page<ListedRun>(SHOWN, (range) => store.listIndex('byParent', LISTS.lateRuns, range)),
         store.listIndex('byState', LISTS.lateDags, { limit: FAILURES_READ }),
         visibility.page<ListedRun>(SHOWN, runsByTime(store, ['queued'], { to: stuckBy, reverse: false }), {
-          row: ({ logicalDate }) => logicalDate <= iso(stuckBy),
+          row: ({ logicalDate, dataDueAt = logicalDate }) => dataDueAt <= iso(stuckBy),
         }),
         approvals(SHOWN),
       ]);
