@@ -141,7 +141,7 @@ export class SimulatedAgent {
     const { signal } = this.termination;
     const startedAt = clock.now();
     this.step = this.host.begin({ attempt: request.attempt, command: request.command });
-    const { exitCode = 0, skip, output, takes } = behave(this.step);
+    const { exitCode = 0, skip, output, takes, fault } = behave(this.step);
     const duration = takes?.toMilliseconds() ?? chance.below(chance.pick([20, 20, 3 * SECOND, MINUTE]));
     const half = Math.floor(Math.min(duration, timeoutMs) / 2);
     await this.pause(half, signal);
@@ -152,6 +152,7 @@ export class SimulatedAgent {
     const at = clock.now();
     if (signal.aborted) return { startedAt, exit: { cause: 'stopped', exitCode: 0, at } };
     if (duration > timeoutMs) return { startedAt, exit: { cause: 'timeout', exitCode: 143, at } };
+    if (fault) return { startedAt, exit: { cause: fault, at } };
     const json = JSON.stringify(output ?? null);
     const marker = output !== undefined && request.environment.LEEWARD_OUTPUT;
     const result = request.python && !skip && exitCode === 0 ? { returned: json } : undefined;

@@ -442,7 +442,7 @@ export function bindingFor(fargate: Fargate, revision: number, helperImage?: str
       family: 'tools',
       containerDefinitions: [
         { name: 'main', image: `tools:${revision}` },
-        ...(taskDefinitionArn.includes('Files')
+        ...(taskDefinitionArn.includes('Files') || (helperImage && taskDefinitionArn.includes(AGENT_VARIANT))
           ? [{ name: FILE_HELPER_CONTAINER, image: helperImage, essential: false }]
           : []),
       ],

@@ -139,6 +139,35 @@ test('a Python step on a container that is not warm has an agent to itself, star
   expect(tasks().map(({ taskDefinitionArn }) => taskDefinitionArn)).toEqual(['Agent:1', 'Agent:1']);
 });
 
+test('many containers are launched no faster than ECR Public lets them pull the agent', async () => {
+  const { dag } = warmDag({ maxContainers: 40 });
+  dag.map('each', [...Array(40).keys()], (item) => ({ command: [item] }));
+  const { trigger, atRest, tasks } = await warmAccount([dag], () => takes(100));
+  await trigger();
+  expect(endings(atRest())).toEqual(Array(40).fill('success exited'));
+  expect(tasks()).toHaveLength(40);
+});
+
+test('Python steps whose pulls were refused try again at a pace that ECR Public allows', async () => {
+  const { dag, cold } = warmDag();
+  dag.map('each', [...Array(40).keys()], (item) => ({ container: cold, command: python('jobs:each', { item }) }));
+  const { trigger, atRest } = await warmAccount([dag], () => takes(1));
+  await trigger();
+  expect(Math.max(...atRest().map(({ id }) => id.tryNumber))).toBe(2);
+});
+
+test('after running out of memory, the retry gets a larger container', async () => {
+  const { dag } = warmDag();
+  dag.task('grow', { command: ['true'], memoryMiB: 512, maxMemoryMiB: 4096 });
+  const { trigger, atRest, tasks } = await warmAccount([dag], ({ attempt }) => ({
+    ...takes(1),
+    fault: attempt.tryNumber === 1 ? 'out_of_memory' : undefined,
+  }));
+  await trigger();
+  expect(endings(atRest())).toEqual(['up_for_retry out_of_memory', 'success exited']);
+  expect(tasks().map(({ memory }) => memory)).toEqual(['512', '1024']);
+});
+
 test('a slow item hands back the quick ones that came with it, on the same try', async () => {
   const { dag } = warmDag({ maxContainers: 2 });
   dag.map('each', [...Array(40).keys()], (item) => ({ command: [item] }));

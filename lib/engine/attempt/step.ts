@@ -47,7 +47,13 @@ export function askForContainer(record: Draft<'launch'>, context: Context): Deci
   const { dagId, runId } = record.id;
   return {
     record: enter('awaitingContainer', waiting),
-    effects: [hint('fleet', { dagId, runId, name }, { type: 'join', shape, step, place: launch.place })],
+    effects: [
+      hint(
+        'fleet',
+        { dagId, runId, name },
+        { type: 'join', shape, step, place: launch.place, faults: record.retryState.faults },
+      ),
+    ],
   };
 }
 

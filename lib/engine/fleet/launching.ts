@@ -53,7 +53,9 @@ export function launchForWaiting(fleet: Fleet): void {
   const shortage = fleet.record.waiting.length - coming.length;
   for (let count = Math.min(shortage, room(fleet)); count > 0; count--) launch(fleet, add(fleet));
   if (shortage >= 0) return;
-  for (const container of coming.filter(({ state }) => state === 'queued').slice(shortage)) {
+  const isSpare = ({ state, expectedAt, queuePlace }: AgentContainer): boolean =>
+    state === 'queued' && (expectedAt === undefined || queuePlace !== undefined);
+  for (const container of coming.filter(isSpare).slice(shortage)) {
     const place = container.queuePlace;
     if (place !== undefined) fleet.effects.push({ do: 'deleteWaiter', pool: launchQueueOf(container), place });
     fleet.remove(container);
@@ -65,22 +67,37 @@ export function launchAhead(fleet: Fleet, wanted: number, expectedAt: Instant): 
   const count = Math.min(wanted, room(fleet));
   if (count <= 0 || fleet.record.refusal || fleet.context.fact('launchQueue', launchQueueOf(fleet.record.shape)))
     return;
-  for (let n = 0; n < count; n++) call(fleet, add(fleet, expectedAt), fleet.now);
+  for (let n = 0; n < count; n++) launch(fleet, add(fleet, expectedAt));
+}
+
+/** How many of its containers the registry of their images allows each second, if it has a limit. */
+function registryRate({ traits, binding }: Fleet): number | undefined {
+  return launchesAllowedBy(traits, [binding.image, binding.helperImage]);
 }
 
 export function launch(fleet: Fleet, container: AgentContainer): void {
-  const queue = fleet.context.fact('launchQueue', launchQueueOf(container));
-  if (queue) {
-    const { reason, detail } = queue;
-    fleet.set({ refusal: { reason, detail, since: fleet.record.refusal?.since ?? fleet.now } });
-    joinQueue(fleet, container, undefined);
-  } else call(fleet, container, fleet.now);
+  const { now, record, traits, context } = fleet;
+  const queue = context.fact('launchQueue', launchQueueOf(container));
+  // A registry refuses a pull long after the launch was accepted. So it is the next try that starts a queue.
+  const { slowRegistry } = traits;
+  const isSlow = slowRegistry && record.hasFaults && registryRate(fleet);
+  const own = !queue && isSlow ? ({ reason: 'rate', detail: slowRegistry.detail, paced: false } as const) : undefined;
+  const congestion = queue ?? own;
+  const justLaunched = record.containers.filter(({ calls, launchedAt }) => calls > 0 && launchedAt > now - SECOND);
+  if (congestion) {
+    const { reason, detail } = congestion;
+    fleet.set({ refusal: { reason, detail, since: record.refusal?.since ?? now }, hasFaults: undefined });
+    joinQueue(fleet, container, own);
+  } else if (justLaunched.length + 1 > (registryRate(fleet) ?? traits.launchesPerSecond ?? Infinity)) {
+    // A timer, because a launch call that waited would hold up the reply to an agent.
+    fleet.change(container, { lookAt: now + SECOND });
+  } else call(fleet, container, now);
 }
 
 function joinQueue(fleet: Fleet, container: AgentContainer, refusal: QueueRefusal | undefined): void {
-  const { id, record, traits, binding } = fleet;
+  const { id, record, traits } = fleet;
   const place = `${record.place}/${container.token.slice(0, 8)}`;
-  const perSecond = launchesAllowedBy(traits, [binding.image, binding.helperImage]);
+  const perSecond = registryRate(fleet);
   const waiter = { place, holder: { kind: 'fleet', id }, slots: record.shape.size.cpu, perSecond } as const;
   const maxPerSecond = traits.launchesPerSecond ?? 1;
   fleet.change(container, { queuePlace: place, lookAt: undefined });
@@ -161,7 +178,7 @@ function onRefusal(fleet: Fleet, refused: AgentContainer, result: LaunchResult &
  */
 export function failWaiting(fleet: Fleet, failure: StartFailure): void {
   const { containers, waiting } = fleet.record;
-  fleet.set({ failing: true });
+  fleet.set({ failing: true, hasFaults: true });
   if (containers.some(isComing)) return;
   const count = containers.some(isLive) ? 1 : FAILED_AT_ONCE;
   fleet.set({ waiting: waiting.slice(count) });

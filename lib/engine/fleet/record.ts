@@ -27,7 +27,7 @@ export interface FleetStep extends StepId {
 
 export interface AgentContainer {
   readonly token: string;
-  readonly state: /** It waits for its turn in a launch queue, or for the platform to have room. */
+  readonly state: /** It waits for its turn, or for the platform to have room. */
     | 'queued'
     /** Its launch call has no known outcome yet. */
     | 'launching'
@@ -79,6 +79,8 @@ export interface FleetRecord {
   readonly onDemand?: true;
   /** A container has failed to start, and none has started since. */
   readonly failing?: true;
+  /** The platform has failed one of its containers or steps since it last joined a launch queue. */
+  readonly hasFaults?: true;
   readonly slot?: ComingSlot;
   /** The tasks, by their order, for which containers have already been started ahead. */
   readonly prepared?: readonly number[];
@@ -100,7 +102,13 @@ export interface AgentCall {
 }
 
 export type FleetMessage =
-  | { readonly type: 'join'; readonly shape: Shape; readonly step: FleetStep; readonly place: string }
+  | {
+      readonly type: 'join';
+      readonly shape: Shape;
+      readonly step: FleetStep;
+      readonly place: string;
+      readonly faults: number;
+    }
   | { readonly type: 'withdraw'; readonly step: StepId; readonly isLeased: boolean }
   /** Its run, or a slot, may soon have steps for it. */
   | { readonly type: 'expect'; readonly shape: Shape; readonly slot?: ComingSlot }

@@ -22,7 +22,7 @@ const OFFER_PATIENCE = MINUTE;
 /** The next step of a chain may still be on its way. */
 export const GIVE_WAY_AFTER = 2 * SECOND;
 
-export function onJoin(fleet: Fleet, { step, place }: FleetMessage & { type: 'join' }): void {
+export function onJoin(fleet: Fleet, { step, place, faults }: FleetMessage & { type: 'join' }): void {
   const holder = fleet.record.containers.find(({ steps }) => steps.some((other) => isOfAttempt(other, step)));
   const earlier = (holder?.steps ?? fleet.record.waiting).find((other) => isOfAttempt(other, step));
   if (earlier && earlier.request >= step.request) return;
@@ -33,7 +33,7 @@ export function onJoin(fleet: Fleet, { step, place }: FleetMessage & { type: 'jo
   const { waiting } = fleet.record;
   if (waiting.length >= MAX_WAITING) return;
   const after = waiting.findLastIndex(({ priority }) => priority >= step.priority);
-  fleet.set({ waiting: waiting.toSpliced(after + 1, 0, step), place });
+  fleet.set({ waiting: waiting.toSpliced(after + 1, 0, step), place, ...(faults > 0 && { hasFaults: true }) });
 }
 
 function drop(fleet: Fleet, step: StepId): void {

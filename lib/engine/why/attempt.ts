@@ -83,7 +83,7 @@ function containerBlocker(attempt: Draft<'launch'>, fact: GetFact): Blocker {
   const id = fleetOf(attempt);
   const { containers = [], waiting = [], refusal, shape } = (id && fact('fleet', id)) ?? {};
   const ahead = waiting.findIndex(({ instance }) => instance === attempt.id.instance);
-  const launched = containers.filter((container) => isComing(container) && container.state !== 'queued');
+  const launched = containers.filter((container) => isComing(container) && !(refusal && container.state === 'queued'));
   if (ahead < launched.length) return { blocker: 'nothing', message: 'Its container is starting.' };
   const refused = containers.some(({ state }) => state === 'queued') && refusalBlocker({ ...attempt, refusal }, fact);
   if (refused) return refused;
