@@ -106,13 +106,15 @@ function propsOf(dag: DescribedDag, folder: Folder, settings: Settings, report: 
   };
   if (startPaused === undefined && dag.startPaused === false)
     report.differ('It is deployed paused, whatever is_paused_upon_creation says, in case Airflow still runs it.');
+  const timing = scheduleOf(dag, settings, report);
   applySchema({ ...dag.params, required: [] }, {});
   return {
     orchestrator,
     defaults,
-    ...scheduleOf(dag, settings, report),
+    ...timing,
     timezone: dag.timezone,
     assets: dag.assets && condition(dag.assets),
+    startsOn: dag.assets && timing.schedule !== undefined ? 'either' : undefined,
     params: GivenSchema.asZod(dag.params),
     description: shortened('description', dag.description, 300),
     docs: shortened('doc_md', dag.docs, LIMITS.docsLength),

@@ -1,9 +1,9 @@
 import { partitionsIn } from '../../lib/spec/assets';
-import type { AssetCondition, DagSpec } from '../../lib/spec/dag';
+import type { AssetCondition, DagSpec, ScheduleSpec } from '../../lib/spec/dag';
 import { ValueError } from '../../lib/spec/errors';
 import { LIMITS } from '../../lib/spec/limits';
 import { ASSET_RULE, isAssetName } from '../../lib/spec/names';
-import { listOf, wrong } from '../synthesis/checks';
+import { listOf, oneOf, wrong } from '../synthesis/checks';
 
 /** Met once every one of these has been updated since the DAG's last run. */
 export function allOf(...of: readonly AssetCondition[]): AssetCondition {
@@ -70,4 +70,22 @@ export function checkIntervals({ assets, schedule, tasks }: DagSpec): void {
         `task "${task.id}" has covering, but the runs have no interval. Give the DAG a schedule that repeats.`,
       );
   }
+}
+
+export function withStartsOn(
+  schedule: ScheduleSpec | undefined,
+  assets: AssetCondition | undefined,
+  startsOn: 'both' | 'either' | undefined,
+): ScheduleSpec | undefined {
+  if (startsOn === undefined) return schedule;
+  if (!schedule || !assets)
+    throw new ValueError('startsOn is for a DAG that has a schedule and assets. Give both, or remove it.');
+  if (oneOf('startsOn', startsOn, ['both', 'either']) === 'both') return schedule;
+  const hasPartitions = (part: AssetCondition): boolean =>
+    typeof part === 'object' && ('partitionsOf' in part || part.of.some(hasPartitions));
+  if (hasPartitions(assets))
+    throw new ValueError(
+      "startsOn: 'either' would run a date twice with partitionsOf(). Use the plain asset, or no schedule.",
+    );
+  return { ...schedule, startsOn: 'either' };
 }

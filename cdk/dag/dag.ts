@@ -25,7 +25,7 @@ import {
   wholeNumber,
   wrong,
 } from '../synthesis/checks';
-import { assetCondition, checkIntervals } from './assets';
+import { assetCondition, checkIntervals, withStartsOn } from './assets';
 import { compileTasks, defaultTasksPerRun } from './compile';
 import { checkHandedOn } from './conditions/reads';
 import { setTaskDefaults, type TaskDefaults } from './defaults';
@@ -99,6 +99,11 @@ export interface DagProps<Params = unknown> extends ScheduleProps {
    */
   readonly assets?: AssetCondition | readonly AssetCondition[];
   /**
+   * For a DAG with a schedule and assets. With `either`, no slot waits, and the assets start runs of their own.
+   * @default 'both'
+   */
+  readonly startsOn?: 'both' | 'either';
+  /**
    * Starts a run for each matching EventBridge event, with the whole event as its parameters.
    * @default - none
    */
@@ -123,6 +128,7 @@ const PROPS = [
   'timeout',
   'deadline',
   'assets',
+  'startsOn',
   'event',
 ] as const satisfies readonly (keyof DagProps)[];
 
@@ -214,7 +220,8 @@ export class Dag<Params = unknown> extends withRunEvents(TaskScope) {
 function outlineOf(id: string, props: DagProps): Omit<DagSpec, 'tasks'> {
   const timezone = text('timezone', props.timezone ?? 'UTC', 100);
   checkTimezone(timezone);
-  const schedule = scheduleOf(props, timezone);
+  const assets = optional(props.assets, assetCondition);
+  const schedule = withStartsOn(scheduleOf(props, timezone), assets, props.startsOn);
   const limit = (name: string, value: number): number => wholeNumber(name, value, 1, LIMITS.poolSlots);
   return {
     id,
@@ -225,7 +232,7 @@ function outlineOf(id: string, props: DagProps): Omit<DagSpec, 'tasks'> {
     access: optional(props.access, (given) => accessOf(given, props.orchestrator)),
     timezone,
     schedule,
-    assets: optional(props.assets, assetCondition),
+    assets,
     event: optional(props.event, (event) => {
       knownOnly(event, ['pattern', 'eventBus', 'identity']);
       return {

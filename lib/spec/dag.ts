@@ -47,6 +47,8 @@ export interface ScheduleSpec {
   readonly catchup: boolean;
   /** Catch-up begins only once a slot has run. Until then, slots go by as they do without it. */
   readonly catchupFrom?: 'firstRun';
+  /** Its slots do not wait for the DAG's assets, which start runs of their own. */
+  readonly startsOn?: 'either';
 }
 
 export interface Size {

@@ -37,7 +37,7 @@ describe('the graph', () => {
       ...{ gate: 'success', near: 'skipped', far: 'skipped', tidy: 'success', last: 'skipped' },
       dag_callback: 'success',
     });
-    expect((await started.why('right')).message).toMatch(/skipped by \w+ "pick"/);
+    expect((await started.why('right')).message).toContain('skipped by task "pick"');
 
     run.stub('pick', { output: { skip: ['left'] } });
     await started.clear(['pick'], { downstream: true });
@@ -113,6 +113,15 @@ describe('schedules', () => {
     }
     // Only the second pause is caught up on.
     expect(await datesOf(runs)).toEqual(['2030-01-05', '2030-01-06', '2030-01-07', '2030-01-08']);
+  });
+
+  test('with AssetOrTimeSchedule, slots and updates each start runs', async () => {
+    const runs = subject('either', { schedules: true, others: [legacy.dag('producer')] });
+    expect((await runs.why()).message).toContain('or sooner if there is an update to orders');
+    await runs.advance(Duration.hours(7));
+    await (await runs.start({ dag: 'producer' })).finish();
+    await runs.advance(Duration.days(1));
+    expect((await runs.runs()).map(({ id }) => id.runId.split('_')[0])).toEqual(['scheduled', 'asset', 'scheduled']);
   });
 
   test('assets start DAGs, by name or by URI, in Airflow and in TypeScript', async () => {

@@ -17,9 +17,11 @@ export function scheduleInWords(schedule: string | undefined): string {
 export function startsInWords({
   schedule,
   assets,
+  startsOn,
   onEvent,
-}: Pick<DagSummary, 'schedule' | 'assets' | 'onEvent'>): string {
-  if (schedule) return `${scheduleInWords(schedule)}${assets ? `, after ${assets}` : ''}`;
+}: Pick<DagSummary, 'schedule' | 'assets' | 'startsOn' | 'onEvent'>): string {
+  const link = startsOn ? 'and on updates of' : 'after';
+  if (schedule) return `${scheduleInWords(schedule)}${assets ? `, ${link} ${assets}` : ''}`;
   if (assets) return `On updates of ${assets}`;
   return onEvent ? 'On events' : scheduleInWords(undefined);
 }

@@ -61,7 +61,7 @@ export const SectionNode = memo(({ box: { task, open, x, y, width, height }, sta
   const Chevron = open ? ChevronDown : ChevronRight;
   return (
     <div className={open ? 'group' : 'node'} style={{ left: x, top: y, width, height }}>
-      <button type="button" className="section" aria-expanded={open} onClick={() => onToggle(id)}>
+      <button type="button" className="section-toggle" aria-expanded={open} onClick={() => onToggle(id)}>
         <Folder className="muted" />
         <span className="node-name truncate">{name}</span>{' '}
         <span className="node-note truncate">

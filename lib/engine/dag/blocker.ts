@@ -26,7 +26,8 @@ export function dagBlocker(dag: DagRecord, { now, settings }: Pick<Context, 'now
   const lacking =
     dag.assets && !assetsReady(dag) && unmet(dag.assets, (leaf) => typeof leaf === 'string' && isFresh(dag, leaf));
   if (dag.nextRunAt !== undefined && dag.nextRunAt > now) {
-    const also = lacking ? `, once there is an update to ${describeAssets(lacking)}` : '';
+    const when = dag.schedule?.startsOn ? 'or sooner if' : 'once';
+    const also = lacking ? `, ${when} there is an update to ${describeAssets(lacking)}` : '';
     return {
       blocker: 'time',
       message: `Its next run is due at ${iso(dag.nextRunAt)}${also}; trigger it to run one sooner.`,

@@ -56,17 +56,27 @@ export function passOver(record: DagRecord, time: Instant): DagRecord {
 
 /** Starts whatever is due, and reports a deadline that has passed with no run to do so. */
 export function startDueRuns(record: DagRecord, context: Context): Decision<DagRecord> {
-  return andThen(record.schedule ? runDueSlots(record, context) : runOnAssets(record, context), (next) =>
-    andThen(watchDeadline(next, context), (watched) => warmUp(watched, context)),
-  );
+  const { schedule, nextRunAt } = record;
+  const slots: Decision<DagRecord> = schedule
+    ? runDueSlots(record, context)
+    : { record: nextRunAt === undefined ? record : { ...record, nextRunAt: undefined } };
+  const started = andThen(slots, (next) => (slotsAwaitAssets(next) ? { record: next } : runOnAssets(next, context)));
+  return andThen(started, (next) => andThen(watchDeadline(next, context), (watched) => warmUp(watched, context)));
 }
+
+/** With both, a slot waits for the assets, unless either may start a run. */
+export function slotsAwaitAssets({ schedule, assets }: DagRecord): boolean {
+  return schedule !== undefined && assets !== undefined && schedule.startsOn !== 'either';
+}
+
+const lacksAssets = (record: DagRecord): boolean => slotsAwaitAssets(record) && !assetsReady(record);
 
 /** Has containers started ahead of the next slot, once, if nothing yet stands in its way. */
 function warmUp(record: DagRecord, context: Context): Decision<DagRecord> {
   const { id, version, nextRunAt, warmedFor } = record;
   const lead = record.hasWarmTasks && leadOf(context);
   const slot = lead && nextRunAt !== undefined && nextRunAt !== warmedFor ? nextSlot(record) : undefined;
-  const warmAt = lead && slot && assetsReady(record) && !isFull(record) ? slot.runAfter - lead : undefined;
+  const warmAt = lead && slot && !lacksAssets(record) && !isFull(record) ? slot.runAfter - lead : undefined;
   if (!slot || warmAt === undefined || warmAt > context.now)
     return { record: warmAt === record.warmAt ? record : { ...record, warmAt } };
   const { runAfter, logicalDate } = slot;
@@ -91,7 +101,7 @@ function consumeAssets(record: DagRecord): DagRecord {
 function afterDowntime(record: DagRecord, { now, settings }: Context): DagRecord {
   if (!settings.downtimeIsPause || !settings.schedules || record.pause) return record;
   // A slot that waits for its assets is late for a reason of its own, and has no timer.
-  const dueAt = record.assets ? record.nextRunAt : nextSlot(record)?.runAfter;
+  const dueAt = slotsAwaitAssets(record) ? record.nextRunAt : nextSlot(record)?.runAfter;
   return dueAt !== undefined && dueAt <= now - DOWNTIME ? passOver(record, now - DOWNTIME) : record;
 }
 
@@ -101,13 +111,14 @@ function runDueSlots(start: DagRecord, context: Context): Decision<DagRecord> {
   let record = skipCovered(afterDowntime(start, context));
   const effects: Effect[] = [];
   const isBlocked = (): boolean =>
-    record.pause !== undefined || !settings.schedules || isFull(record) || !assetsReady(record);
+    record.pause !== undefined || !settings.schedules || isFull(record) || lacksAssets(record);
+  const usesAssets = slotsAwaitAssets(record);
   let slot = nextSlot(record);
   while (slot && slot.runAfter <= now && !isBlocked() && effects.length < BATCH) {
     const { schedule, timezone, lastSlotRun, version } = record;
     const awaiting = awaitingOf(record);
     // Assets that come late are for the latest slot. The ones that they missed stay missed.
-    if (schedule && record.assets && !awaiting && !schedule.catchup) slot = slotDueBy(schedule, timezone, now) ?? slot;
+    if (schedule && usesAssets && !awaiting && !schedule.catchup) slot = slotDueBy(schedule, timezone, now) ?? slot;
     // If the date has a run already, that run gets the message. It replies when it ends, and runs any tasks that it left out.
     const dated = fact('runsAt', { dagId: record.id, logicalDate: slot.logicalDate });
     const { runId, run: existing } = runOfSlot(slot, dated);
@@ -119,14 +130,15 @@ function runDueSlots(start: DagRecord, context: Context): Decision<DagRecord> {
       previous: logicalDateOf(lastSlotRun ?? '') === slot.logicalDate ? undefined : lastSlotRun,
       noDeadlines,
       awaiting,
-      assetUpdates: record.assetUpdates,
+      assetUpdates: usesAssets ? record.assetUpdates : undefined,
     };
     effects.push(send('run', { dagId: record.id, runId }, { type: 'create', run }));
     const isOpen = !existing?.expiring && !record.open?.includes(runId);
-    const open = schedule?.catchup ? [...(record.open ?? []), ...(isOpen ? [runId] : [])] : undefined;
+    const open =
+      schedule?.catchup || schedule?.startsOn ? [...(record.open ?? []), ...(isOpen ? [runId] : [])] : undefined;
     const deadlineCursor = Math.max(record.deadlineCursor, slot.runAfter);
     record = skipCovered({
-      ...(awaiting || (existing && !isPartial(existing)) ? record : consumeAssets(record)),
+      ...(!usesAssets || awaiting || (existing && !isPartial(existing)) ? record : consumeAssets(record)),
       cursor: slot.runAfter,
       lastSlotRun: runId,
       open,
@@ -142,8 +154,7 @@ function runDueSlots(start: DagRecord, context: Context): Decision<DagRecord> {
 }
 
 /** Updates that come while the DAG is paused, or at its limit of runs, share the next run. */
-function runOnAssets(stored: DagRecord, { now, entropy, settings }: Context): Decision<DagRecord> {
-  const record = stored.nextRunAt === undefined ? stored : { ...stored, nextRunAt: undefined };
+function runOnAssets(record: DagRecord, { now, entropy, settings }: Context): Decision<DagRecord> {
   if (!settings.schedules || !record.assets || record.retired || record.pause || isFull(record) || !assetsReady(record))
     return { record };
   const fresh = record.assetStates?.filter((update) => update.fresh) ?? [];

@@ -1,5 +1,6 @@
 import { iso } from '../../spec/time';
 import { pauseBlocker } from '../dag/blocker';
+import { isWork } from '../kinds/table';
 import { awaitedClaim } from '../limits/claims';
 import { isHeld, pauseOfQueued } from '../run/admission';
 import { awaitingBlocker } from '../run/data/awaiting';
@@ -162,7 +163,7 @@ function endedMessage(run: OpenRun, instance: Instance, { state, by }: InstanceS
     (other) => choiceOf(other, statusOf(other))?.includes(node.spec.id) === false,
   );
   if (condition && state === 'skipped')
-    return `It was skipped by ${condition.spec.type} "${condition.spec.id}"; clear that to decide again.`;
+    return `It was skipped by ${isWork(condition.spec) ? 'task' : condition.spec.type} "${condition.spec.id}"; clear that to decide again.`;
   const names = [...new Set([...node.upstream, ...node.setups])]
     .sort((a, b) => Number(statusOf(a).state === 'success') - Number(statusOf(b).state === 'success'))
     .map((other) => `"${other.spec.id}" (${statusOf(other).state})`);

@@ -15,6 +15,8 @@ export const DagSummary = z.object({
   schedule: z.string().optional(),
   /** The assets that it waits for, such as `orders and (eu or us)`. */
   assets: z.string().optional(),
+  /** Its schedule and its assets each start runs. Otherwise a slot waits for the assets. */
+  startsOn: z.literal('either').optional(),
   onEvent: z.boolean().optional(),
   /** A deadline that passed with no run, in one sentence. */
   late: z.string().optional(),

@@ -31,7 +31,7 @@ def describe_dag(dag: Any, in_file: Findings, places: dict[int, Place | None]) -
         docs=dag.doc_md,
         owner=", ".join(owners) or None,
         tags=sorted(dag.tags),
-        **describe_schedule(dag, findings),
+        **describe_schedule(dag, dag.timetable, findings),
         params=_params_schema(dag),
         startPaused=dag.is_paused_upon_creation,
         maxActiveRuns=dag.max_active_runs,

@@ -86,7 +86,7 @@ def _name_in(name: str, dag: Any) -> Expression:
     if name == "dag.dag_id":
         return literal(dag.dag_id)
     # Airflow's ds is the date in UTC, and Leeward's is the date in the DAG's zone.
-    if name in ("ds", "ds_nodash") and zone_name(getattr(dag.timetable, "timezone", dag.timezone)) == "UTC":
+    if name in ("ds", "ds_nodash") and schedule_zone(dag) == "UTC":
         return run_field("ds" if name == "ds" else "dsNodash")
     if kind == "var.value":
         return {"op": "variable", "key": key}
@@ -113,6 +113,18 @@ def time_of(value: object, dag: Any) -> Expression:
 def zone_name(zone: Any) -> str:
     name = str(getattr(zone, "name", zone))
     return "UTC" if name in ("+00:00", "Etc/UTC", "utc") else name
+
+
+def schedule_zone(dag: Any) -> str:
+    """The zone of the DAG in Leeward. A cron's timetable may have one of its own."""
+    timetable = getattr(dag.timetable, "timetable", dag.timetable)
+    cron = (setting(timetable, "timetables") or [timetable])[0]
+    return zone_name(setting(cron, "timezone") or dag.timezone)
+
+
+def setting(timetable: Any, name: str) -> Any:
+    """The classes in `airflow.timetables` keep privately what those in `airflow.sdk` show."""
+    return getattr(timetable, name, getattr(timetable, f"_{name}", None))
 
 
 def size_of(expand_input: Any) -> Expression:

@@ -13,6 +13,7 @@ from .expressions import (
     literal,
     milliseconds,
     run_field,
+    schedule_zone,
     time_of,
     zone_name,
 )
@@ -75,7 +76,7 @@ def _time_of_day(task: Any, findings: Findings) -> Step:
     dag = task.dag
     time = task.target_datetime.astimezone(dag.timezone)
     # A fraction of a second shows that the time came from the clock, so the file must be loaded again at each run.
-    if time.microsecond or zone_name(getattr(dag.timetable, "timezone", dag.timezone)) != zone_name(dag.timezone):
+    if time.microsecond or schedule_zone(dag) != zone_name(dag.timezone):
         raise UntranslatableError
     return {"type": "wait", "timeOfDay": time.strftime("%H:%M:%S"), **sensor_limits(task)}
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from airflow.sdk.definitions import asset as assets
 
-from .expressions import milliseconds, zone_name
+from .expressions import milliseconds, schedule_zone, setting
 from .findings import Findings, present
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
@@ -16,18 +16,16 @@ _CRONS = ("CronTriggerTimetable", "CronDataIntervalTimetable", "MultipleCronTrig
 
 _INSTEAD = {
     "PartitionedAssetTimetable": "Schedule it on the plain assets, or write it in TypeScript with `partitionsOf`.",
-    "AssetOrTimeSchedule": "Keep one of the two here, and trigger this DAG from another that has the other.",
     "ContinuousTimetable": "Use a short interval with max_active_runs=1.",
     "EventsTimetable": "Use a cron, and skip the other dates with a short circuit.",
 }
 
 
-def describe_schedule(dag: Any, findings: Findings) -> dict[str, Any]:
-    timetable = dag.timetable
+def describe_schedule(dag: Any, timetable: Any, findings: Findings) -> dict[str, Any]:
     kind = type(timetable).__name__
     # A subclass, even with the same name, may decide anything.
     is_airflows = type(timetable).__module__.startswith(("airflow.sdk.", "airflow.timetables."))
-    described: dict[str, Any] = {"timezone": zone_name(dag.timezone)}
+    described: dict[str, Any] = {"timezone": schedule_zone(dag)}
     if not is_airflows:
         findings.refuse(
             f"Its schedule is a custom timetable, {kind}, and Leeward runs no Python in its scheduler. "
@@ -35,14 +33,16 @@ def describe_schedule(dag: Any, findings: Findings) -> dict[str, Any]:
         )
     elif kind == "AssetTriggeredTimetable":
         described["assets"] = _condition(timetable.asset_condition, findings)
+    elif kind == "AssetOrTimeSchedule":
+        described = describe_schedule(dag, timetable.timetable, findings)
+        described["assets"] = _condition(timetable.asset_condition, findings)
     elif kind == "OnceTimetable":
         described["schedule"] = {"recurrence": "@once", "mode": "trigger", **_dates(dag, findings), "catchup": True}
     elif kind in _CRONS:
-        crons = _setting(timetable, "timetables") or [timetable]
-        described["timezone"] = zone_name(_setting(crons[0], "timezone"))
-        described["schedule"] = _periodic(dag, crons[0], [_setting(cron, "expression") for cron in crons], findings)
+        crons = setting(timetable, "timetables") or [timetable]
+        described["schedule"] = _periodic(dag, crons[0], [setting(cron, "expression") for cron in crons], findings)
     elif kind in ("DeltaTriggerTimetable", "DeltaDataIntervalTimetable"):
-        described["schedule"] = _every(dag, findings)
+        described["schedule"] = _every(dag, timetable, findings)
     elif kind not in ("NullTimetable", "PartitionedAtRuntime"):
         instead = _INSTEAD.get(kind, "Use a cron, an interval or plain assets.")
         findings.refuse(f"Its schedule is {kind}, which Leeward does not have. {instead}")
@@ -51,26 +51,21 @@ def describe_schedule(dag: Any, findings: Findings) -> dict[str, Any]:
     return described
 
 
-def _setting(timetable: Any, name: str) -> Any:
-    """The classes in `airflow.timetables` keep privately what those in `airflow.sdk` show."""
-    return getattr(timetable, name, getattr(timetable, f"_{name}", None))
-
-
 def _periodic(dag: Any, timetable: Any, recurrence: Any, findings: Findings) -> dict[str, Any]:
-    if _setting(timetable, "interval"):
+    if setting(timetable, "interval"):
         findings.refuse("Its timetable has an `interval`, which Leeward's do not. Use CronDataIntervalTimetable.")
-    if _setting(timetable, "run_immediately"):
+    if setting(timetable, "run_immediately"):
         findings.differ("run_immediately has no effect: the first run is for the first slot after it is resumed.")
     mode = "interval" if "DataInterval" in type(timetable).__name__ else "trigger"
     return {"recurrence": recurrence, "mode": mode, **_dates(dag, findings), "catchup": bool(dag.catchup)}
 
 
-def _every(dag: Any, findings: Findings) -> dict[str, Any] | None:
-    delta = _setting(dag.timetable, "delta")
+def _every(dag: Any, timetable: Any, findings: Findings) -> dict[str, Any] | None:
+    delta = setting(timetable, "delta")
     if not isinstance(delta, timedelta):
         findings.refuse("Its schedule is a relativedelta, which Leeward does not have. Use a cron or a timedelta.")
         return None
-    schedule = _periodic(dag, dag.timetable, milliseconds(delta), findings)
+    schedule = _periodic(dag, timetable, milliseconds(delta), findings)
     if not dag.catchup and schedule["mode"] == "trigger":
         findings.differ(
             "Its interval counts from start_date, and Airflow's counts from whenever it first ran. "

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pendulum
 from airflow.providers.standard.operators.empty import EmptyOperator
-from airflow.sdk import DAG, Asset, MultipleCronTriggerTimetable
+from airflow.sdk import DAG, Asset, AssetOrTimeSchedule, CronTriggerTimetable, MultipleCronTriggerTimetable
 from airflow.timetables.interval import CronDataIntervalTimetable, DeltaDataIntervalTimetable
 
 START = pendulum.datetime(2026, 1, 1, 0, 20, tz="Europe/Paris")
@@ -13,6 +13,7 @@ for dag_id, schedule in {
     "crons": MultipleCronTriggerTimetable("0 9 * * *", "0 17 * * *", timezone="Asia/Tokyo"),
     "intervals": CronDataIntervalTimetable("0 0 * * *", timezone="UTC"),
     "six_hours": DeltaDataIntervalTimetable(timedelta(hours=6)),
+    "either": AssetOrTimeSchedule(timetable=CronTriggerTimetable("0 6 * * *", timezone="UTC"), assets=[ORDERS]),
     "once": "@once",
     "consumer": Asset.ref(uri="s3://shop/orders") & (Asset("eu") | Asset("us")),
 }.items():
