@@ -44,6 +44,13 @@ describe('the graph', () => {
     expect((await started.finish()).states).toMatchObject({ left: 'skipped', right: 'success' });
   });
 
+  test("runs the DAG's callbacks after a timeout too", async () => {
+    const run = await subject('choices')
+      .stub('left', { takes: Duration.hours(2) })
+      .run();
+    expect(run).toMatchObject({ state: 'failed', states: { left: 'failed', dag_callback: 'success' } });
+  });
+
   test('sizes each sort of map as Airflow does', async () => {
     const run = await subject('maps')
       .stub('a', { output: { length: 2 } })
@@ -153,7 +160,7 @@ describe('waiting starts no container', () => {
     });
     expect(run.tasks.patient?.error).toContain('1 hour');
     expect(runs.launches.map(({ task }) => task)).toEqual(['finish']);
-    expect(taskOf('parent', 'start')).toMatchObject({ type: 'trigger', wait: true });
+    expect(await runs.runs('child')).toHaveLength(1);
   });
 
   test('except for one step, where only Python can work out what to send', async () => {
@@ -164,6 +171,11 @@ describe('waiting starts no container', () => {
     expect(run.states).toMatchObject({ 'each[0]': 'success', 'each[1]': 'success', wait: 'failed' });
     expect(run.tasks['wait.wait']?.error).toContain('2029-12-25');
     expect(await runs.runs('child')).toHaveLength(2);
+  });
+
+  test('except where a value came from the clock, which synthesis must not freeze', () => {
+    const types = ['noon', 'dated.values', 'plain'].map((id) => taskOf('clock', id)?.type);
+    expect(types).toEqual(['container', 'container', 'trigger']);
   });
 
   test('between the checks of a sensor that reschedules, unlike a task that has callbacks to run', async () => {

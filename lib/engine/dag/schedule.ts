@@ -60,7 +60,9 @@ export function startDueRuns(record: DagRecord, context: Context): Decision<DagR
   const slots: Decision<DagRecord> = schedule
     ? runDueSlots(record, context)
     : { record: nextRunAt === undefined ? record : { ...record, nextRunAt: undefined } };
-  const started = andThen(slots, (next) => (slotsAwaitAssets(next) ? { record: next } : runOnAssets(next, context)));
+  const started = andThen<DagRecord>(slots, (next) =>
+    slotsAwaitAssets(next) ? { record: next } : runOnAssets(next, context),
+  );
   return andThen(started, (next) => andThen(watchDeadline(next, context), (watched) => warmUp(watched, context)));
 }
 

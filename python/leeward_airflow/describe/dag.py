@@ -17,7 +17,8 @@ from .schedule import describe_schedule
 from .task import describe_map, describe_task
 
 
-def describe_dag(dag: Any, in_file: Findings, places: dict[int, Place | None]) -> dict[str, Any]:
+def describe_dag(dag: Any, in_file: Findings, places: dict[int, Place | None], is_fixed: bool) -> dict[str, Any]:
+    """Unless `is_fixed`, its file may give other values when a task loads it again."""
     findings = in_file.at(places.get(id(dag)))
     defaults = {field.alias: field.default for field in attrs.fields(DAG) if field.init}
     DAG_ARGUMENTS.check({**defaults, "dag_display_name": dag.dag_id}, lambda name: getattr(dag, name, None), findings)
@@ -39,7 +40,7 @@ def describe_dag(dag: Any, in_file: Findings, places: dict[int, Place | None]) -
         timeoutMs=milliseconds(dag.dagrun_timeout),
         hasCallbacks=bool(dag.on_success_callback or dag.on_failure_callback),
         groups=[_describe_group(group, findings) for group in dag.task_group_dict.values()],
-        tasks=[describe_task(task, findings.at(places.get(id(task)), task.task_id)) for task in dag.tasks],
+        tasks=[describe_task(task, findings.at(places.get(id(task)), task.task_id), is_fixed) for task in dag.tasks],
         findings=findings.all,
     )
 

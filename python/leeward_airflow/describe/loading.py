@@ -27,7 +27,7 @@ from airflow.utils.file import get_unique_dag_module_name, might_contain_dag
 from .dag import describe_dag
 from .findings import Findings, Place, calling_place, place_in
 from .inputs import Inputs, is_installed
-from .source import check_source, explain_error
+from .source import check_source, explain_error, may_use_clock_or_chance
 
 
 def list_files(folder: Path) -> list[str]:
@@ -75,30 +75,39 @@ def _describe_file(folder: Path, file: str) -> dict[str, Any]:
         places = _note_places(folder)
         _note_lookups(folder, findings)
         try:
-            dags = [describe_dag(dag, Findings(Place(file)), places) for dag in _load(folder, path)]
+            loaded = _load(folder, path)
+            is_fixed = bool(loaded) and _check_code(folder, inputs, findings)
+            dags = [describe_dag(dag, Findings(Place(file)), places, is_fixed) for dag in loaded]
         except BaseException as error:
             frames = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
             if isinstance(error, SyntaxError):
                 frames.append((error.filename or "", error.lineno))
             own = [place for frame in frames if (place := place_in(folder, *frame))]
             findings.at(own[-1] if own else None).refuse(explain_error(error))
+    return {
+        "dags": dags,
+        "findings": [finding for finding in findings.all if dags or finding["kind"] == "refusal"],
+        "packages": [name for name, source in inputs.new_modules().items() if is_installed(source, folder)],
+        "inputs": inputs.finish(),
+    }
+
+
+def _check_code(folder: Path, inputs: Inputs, findings: Findings) -> bool:
+    """Looks over a loaded file and its own modules. Gives whether loading it again would give the same values."""
     for line, names in inputs.own_variables.items():
         what = f"environment variable {', '.join(sorted(names))}" if len(names) < 5 else "whole environment"
         findings.at(line).differ(
             f"It reads the {what} as it loads. "
             "The schedule and the graph are fixed at synthesis, with what is set there."
         )
-    modules = inputs.new_modules()
-    for source in sorted(set(modules.values()) if dags else []):
-        place = place_in(folder, source, None)
-        if place and source.endswith(".py"):
-            check_source(Path(source).read_bytes(), findings.at(place))
-    return {
-        "dags": dags,
-        "findings": [finding for finding in findings.all if dags or finding["kind"] == "refusal"],
-        "packages": [name for name, source in modules.items() if is_installed(source, folder)],
-        "inputs": inputs.finish(),
-    }
+    is_fixed = not findings.all
+    for module in sorted(set(inputs.new_modules().values())):
+        place = place_in(folder, module, None)
+        if place and module.endswith(".py"):
+            source = Path(module).read_bytes()
+            check_source(source, findings.at(place))
+            is_fixed = is_fixed and not may_use_clock_or_chance(source)
+    return is_fixed
 
 
 def _load(folder: Path, path: Path) -> list[DAG]:

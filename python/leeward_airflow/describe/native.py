@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Any
 
 from .expressions import (
     UntranslatableError,
     call,
-    is_template,
     literal,
     milliseconds,
     run_field,
@@ -31,10 +30,10 @@ def operator_names(operator: type) -> list[str]:
     return [each.__name__ for each in operator.__mro__ if each.__module__.startswith("airflow.")]
 
 
-def native_step(task: Any, findings: Findings) -> Step | None:
+def native_step(task: Any, findings: Findings, is_fixed: bool) -> Step | None:
     """None for a task that needs its own operator to run."""
     operator = getattr(task, "operator_class", type(task))
-    name = next((name for name in operator_names(operator) if name in _STEPS), None)
+    name = next((name for name in operator_names(operator) if name in _STEPS or name in _OTHER_DAGS), None)
     if name is None:
         return None
     subclasses = operator.__mro__[: [each.__name__ for each in operator.__mro__].index(name)]
@@ -43,10 +42,11 @@ def native_step(task: Any, findings: Findings) -> Step | None:
     )
     hooks = [hook for hook in (*_ON_SUCCESS, *_ON_OTHER_ENDINGS) if getattr(task, hook, None)]
 
-    if name not in ("TriggerDagRunOperator", "ExternalTaskSensor"):
+    if name in _STEPS:
         # Only a sensor can end in any way but success.
         needs_hooks = any(hook in _ON_SUCCESS or "Sensor" in name for hook in hooks)
-        if is_changed or needs_hooks or (task.is_mapped and name != "EmptyOperator"):
+        may_move = not is_fixed and name in ("TimeSensor", "DateTimeSensor")
+        if is_changed or needs_hooks or may_move or (task.is_mapped and name != "EmptyOperator"):
             return None
         try:
             return _STEPS[name](task, findings)
@@ -60,7 +60,7 @@ def native_step(task: Any, findings: Findings) -> Step | None:
         named = ", ".join(hook.strip("_").removesuffix("_hook") for hook in hooks)
         findings.differ(f"Leeward's scheduler carries it out, so these do not run for it: {named}. Use an alert.")
     try:
-        return _STEPS[name](task, findings)
+        return _OTHER_DAGS[name](task, findings, is_fixed)
     except UntranslatableError as error:
         findings.refuse(f"Leeward's scheduler carries out {name} itself, so {error} must be a fixed value.")
         return {"type": "join"}
@@ -75,17 +75,13 @@ def _duration(value: object) -> timedelta:
 def _time_of_day(task: Any, findings: Findings) -> Step:
     dag = task.dag
     time = task.target_datetime.astimezone(dag.timezone)
-    # A fraction of a second shows that the time came from the clock, so the file must be loaded again at each run.
-    if time.microsecond or schedule_zone(dag) != zone_name(dag.timezone):
+    if schedule_zone(dag) != zone_name(dag.timezone):
         raise UntranslatableError
     return {"type": "wait", "timeOfDay": time.strftime("%H:%M:%S"), **sensor_limits(task)}
 
 
 def _date_time(task: Any, findings: Findings) -> Step:
-    target = task.target_time
-    if (isinstance(target, datetime) and target.microsecond) or (not is_template(target) and "." in str(target)):
-        raise UntranslatableError
-    return {"type": "wait", "until": time_of(target, task.dag), **sensor_limits(task)}
+    return {"type": "wait", "until": time_of(task.target_time, task.dag), **sensor_limits(task)}
 
 
 def _time_delta(task: Any, findings: Findings) -> Step:
@@ -108,6 +104,5 @@ _STEPS: dict[str, Callable[[Any, Findings], Step]] = {
     "WaitSensor": lambda task, _: present(
         type="wait", forMs=milliseconds(_duration(task.time_to_wait)), timeoutMs=time_limit(task, None)
     ),
-    "TriggerDagRunOperator": describe_trigger,
-    "ExternalTaskSensor": describe_wait_for,
 }
+_OTHER_DAGS = {"TriggerDagRunOperator": describe_trigger, "ExternalTaskSensor": describe_wait_for}

@@ -42,7 +42,7 @@ def _one_item(task: Any, mappable: set[str]) -> Any:
     return item
 
 
-def describe_trigger(mapped: Any, findings: Findings) -> Step:
+def describe_trigger(mapped: Any, findings: Findings, is_fixed: bool) -> Step:
     task = _one_item(mapped, {"conf", "logical_date", "trigger_run_id"})
     waits = bool(task.wait_for_completion)
     dated = is_arg_set(task.logical_date) and task.logical_date is not None
@@ -65,6 +65,8 @@ def describe_trigger(mapped: Any, findings: Findings) -> Step:
     if waits and failed and task.retries:
         findings.differ("retries has no effect: if the other run fails, so does this task.")
     try:
+        if not is_fixed and (task.conf or dated):
+            raise UntranslatableError
         given = json.loads(task.conf) if isinstance(task.conf, str) else task.conf
         values = present(
             params=None if given is None else value_of(given, mapped.dag),
@@ -83,7 +85,7 @@ def describe_trigger(mapped: Any, findings: Findings) -> Step:
     )
 
 
-def describe_wait_for(mapped: Any, findings: Findings) -> Step:
+def describe_wait_for(mapped: Any, findings: Findings, is_fixed: bool) -> Step:
     task = _one_item(mapped, {"execution_delta"})
     if task.execution_date_fn:
         findings.differ("execution_date_fn must give one date. If it gives several, the task fails.")
@@ -104,7 +106,7 @@ def describe_wait_for(mapped: Any, findings: Findings) -> Step:
         findings.differ("It treats upstream_failed in the other DAG as it does failed.")
     if on("failed") == "fail" and task.retries:
         findings.differ("retries has no effect: it fails as soon as what it waits for does.")
-    is_computed = task.execution_date_fn or mapped.is_mapped
+    is_computed = task.execution_date_fn or mapped.is_mapped or (task.execution_delta and not is_fixed)
     delta = None if is_computed else task.execution_delta
     return present(
         type="waitFor",

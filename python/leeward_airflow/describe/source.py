@@ -26,6 +26,7 @@ _AIRFLOW_2_ERRORS = re.compile(
     r"|argument '(timetable|concurrency|default_view|orientation|full_filepath)'"
     r"|airflow\.(contrib|operators|sensors|hooks)\b"
 )
+_CLOCK_OR_CHANCE = re.compile(r"\b(now|utcnow|today|yesterday|tomorrow|uuid[14]|(random|secrets|time)\.\w+)$")
 _REMOVED_CONTEXT = frozenset(
     {"execution_date", "next_execution_date", "prev_execution_date", "prev_execution_date_success"}
     | {f"{day}_ds{form}" for day in ("next", "prev", "yesterday", "tomorrow") for form in ("", "_nodash")}
@@ -76,6 +77,24 @@ def check_source(source: bytes, findings: Findings) -> None:
             and not re.search(rf"[\"']{node.slice.value!s}[\"']\s*:|\b{node.slice.value!s}=".encode(), source)
         ):
             _refuse_removed(str(node.slice.value), findings.at(Place(findings.place.file, node.lineno)))
+
+
+def may_use_clock_or_chance(source: bytes) -> bool:
+    """Whether it might as it loads. The code of tasks does not count, and nor does a start date."""
+    in_tasks = {"execute", "poke", *map(bytes.decode, re.findall(rb"python_callable=(\w+)", source))}
+
+    def uses(node: ast.AST) -> bool:
+        if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
+            decorators = (ast.unparse(decorator) for decorator in node.decorator_list)
+            if node.name in in_tasks or any(re.match(r"task\b", decorator) for decorator in decorators):
+                return False
+        if isinstance(node, ast.keyword) and node.arg == "start_date":
+            return False
+        if isinstance(node, ast.Call) and _CLOCK_OR_CHANCE.search(ast.unparse(node.func)):
+            return True
+        return any(map(uses, ast.iter_child_nodes(node)))
+
+    return uses(ast.parse(source))
 
 
 def _refuse_removed(name: str, findings: Findings) -> None:

@@ -24,7 +24,7 @@ _DEFAULTS = {
 }
 
 
-def describe_task(task: Any, findings: Findings) -> dict[str, Any]:
+def describe_task(task: Any, findings: Findings, is_fixed: bool) -> dict[str, Any]:
     arguments = {**(task.partial_kwargs if task.is_mapped else vars(task))}
 
     def given(name: str) -> Any:
@@ -33,7 +33,7 @@ def describe_task(task: Any, findings: Findings) -> dict[str, Any]:
     TASK_ARGUMENTS.check({**_DEFAULTS, "task_display_name": task.task_id}, given, findings)
     _check_dates(task, findings)
     expand_input = task._get_specified_expand_input() if task.is_mapped else None
-    step = native_step(task, findings) or _operator_step(task, arguments, findings)
+    step = native_step(task, findings, is_fixed) or _operator_step(task, arguments, findings)
     limits = present(limitInDag=task.max_active_tis_per_dag, limitInRun=task.max_active_tis_per_dagrun)
     if step["type"] in ("wait", "trigger", "waitFor") and (task.pool != "default_pool" or "limitInDag" in limits):
         findings.differ("It takes no slot while it waits, so no pool or limit across runs holds it back.")
@@ -111,18 +111,16 @@ def _operator_step(task: Any, arguments: dict[str, Any], findings: Findings) -> 
         poolSlots=task.pool_slots if pool else None,
         weight=task.priority_weight,
         weightRule=rule,
-        sensor=_sensor(task, arguments, findings) if issubclass(operator, BaseSensorOperator) else None,
+        sensor=_sensor(arguments) if issubclass(operator, BaseSensorOperator) else None,
         skips=_skips(task, operator, findings)
         if issubclass(operator, SkipMixin) and task.downstream_task_ids
         else None,
     )
 
 
-def _sensor(task: Any, arguments: dict[str, Any], findings: Findings) -> dict[str, Any] | None:
+def _sensor(arguments: dict[str, Any]) -> dict[str, Any] | None:
     if arguments.get("mode") != "reschedule":
         return None
-    if arguments.get("exponential_backoff"):
-        findings.differ("exponential_backoff has no effect: it checks once every poke_interval.")
     limit = arguments.get("timeout")
     return {
         "intervalMs": milliseconds(arguments.get("poke_interval", 60)),

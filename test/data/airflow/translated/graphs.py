@@ -31,7 +31,7 @@ with DAG("ids"):
 
     first >> work("between") >> second >> each.expand(n=[1, 2])
 
-with DAG("choices", on_failure_callback=print):
+with DAG("choices", on_failure_callback=print, dagrun_timeout=timedelta(hours=1)):
 
     @task.branch
     def pick():
