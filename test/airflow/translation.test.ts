@@ -3,6 +3,8 @@ import { Duration } from 'aws-cdk-lib';
 import { AirflowDags, addPolicy } from 'leeward';
 import { DagTest, type DagTestOptions } from 'leeward/testing';
 import { describe, expect, test } from 'vitest';
+import { fieldsOf } from '../../console/src/trigger/fields';
+import { typeParams } from '../../lib/cli/input/params';
 import { compileDags } from '../../lib/testing/compile';
 import { airflowPython } from '../support/airflow';
 import { workshop } from '../support/dags';
@@ -88,6 +90,12 @@ test("options are carried over, with Airflow's defaults", async () => {
     retry: { delayMs: 20_000, backoff: 2, jitter: 0.5 },
   });
   await expect(subject('options').start({ params: { size: 0 } })).rejects.toThrow('size');
+});
+
+test('a param with no type is typed in as its default is, on the command line and in the form', () => {
+  const { params } = specOf('options') ?? {};
+  expect(typeParams(['shop=12', 'id=12'], params)).toEqual({ shop: '12', id: 12 });
+  expect(fieldsOf(params).map(({ kind }) => kind)).toEqual(['string', 'number', 'number']);
 });
 
 describe('schedules', () => {

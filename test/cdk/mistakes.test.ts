@@ -14,6 +14,12 @@ test.each<[string, Props, RegExp]>([
   ['a cron that never fires', { schedule: '0 0 30 2 *' }, /never/],
   ['an unknown time zone', { timezone: 'Europe/Berln' }, /Europe\/Berln/],
   ['catch-up with no start', { schedule: '@daily', catchup: true }, /catchup needs a startDate/],
+  ['catchupFrom with no catch-up', { schedule: '@daily', catchupFrom: 'firstRun' }, /catchupFrom is set, but catchup/],
+  [
+    'startsOn with no assets',
+    { schedule: '@daily', startsOn: 'either' },
+    /startsOn is for a DAG that has a schedule and/,
+  ],
   ['a start with no schedule', { startDate: '2030-01-01' }, /startDate is set, but schedule is not/],
   ['an ambiguous date', { schedule: '@daily', startDate: '01/02/2030' }, /startDate: /],
   [
@@ -34,6 +40,13 @@ test.each<[string, Props, RegExp]>([
 });
 
 test.each<[string, (dag: Dag, shop: Shop) => unknown, RegExp]>([
+  ['a time of day that no day has', (dag) => dag.wait('a', { timeOfDay: '24:00' }), /timeOfDay is "24:00"/],
+  [
+    'onTimeout with no timeout',
+    (dag) => dag.wait('a', { timeOfDay: '09:00', onTimeout: 'skip' }),
+    /but timeout is not/,
+  ],
+  ['onFailure with no wait', (dag) => dag.trigger('a', { dag: 'b', onFailure: 'succeed' }), /but it does not wait/],
   [
     'a cycle',
     (dag) => {

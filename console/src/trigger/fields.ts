@@ -27,7 +27,7 @@ const isSchema = (value: unknown): value is Schema =>
 export function fieldsOf(schema: Schema | undefined): Field[] {
   const required = Array.isArray(schema?.required) ? schema.required : [];
   return Object.entries(isSchema(schema?.properties) ? schema.properties : {}).map(([name, value]) => {
-    const { property, nullable } = withoutNull(isSchema(value) ? withImpliedType(value) : {});
+    const { property, nullable } = withoutNull(isSchema(value) ? withInputType(value) : {});
     const values = property.type === 'boolean' && !('const' in property) ? [true, false] : property.enum;
     const kind = Array.isArray(values) ? 'choice' : kindOf(property.type);
     const isRequired = required.includes(name) && !('default' in property);
@@ -51,10 +51,9 @@ export function fieldsOf(schema: Schema | undefined): Field[] {
   });
 }
 
-/** A parameter that has a default and no type, as Airflow's often do, gets the control of its default's type. */
-function withImpliedType(schema: Schema): Schema {
-  const isPlain = typeof schema.default !== 'object' && schema.default !== undefined;
-  return isPlain && !schema.type && !schema.anyOf ? { ...schema, type: typeof schema.default } : schema;
+/** A parameter that takes any value may still say which control suits it, as Airflow's do. */
+function withInputType(schema: Schema): Schema {
+  return schema.inputType ? { ...schema, type: schema.inputType } : schema;
 }
 
 /** A value that may be null gets the control of its other type. */

@@ -57,15 +57,9 @@ export function typeParams(pairs: readonly string[], schema: JsonSchema | undefi
 function schemaOf(name: string, schema: JsonSchema | undefined): JsonSchema {
   const declared = isObject(schema?.properties) ? schema.properties : {};
   const field = Object.hasOwn(declared, name) ? declared[name] : schema && (schema.additionalProperties ?? {});
-  if (isObject(field)) return withImpliedType(field);
+  // A parameter that takes any value may still say how to read one that is typed in, as Airflow's do.
+  if (isObject(field)) return field.inputType ? { ...field, type: field.inputType } : field;
   throw new ValueError(`The DAG has no parameter "${name}". ${suggest(name, Object.keys(declared))}`);
-}
-
-/** A parameter that has a default and no type, as Airflow's often do, is read as its default's type. */
-function withImpliedType(field: JsonSchema): JsonSchema {
-  const { default: given = null, type, anyOf, enum: choices } = field;
-  if (given === null || type || anyOf || choices) return field;
-  return { ...field, type: isList(given) ? 'array' : typeof given };
 }
 
 /**

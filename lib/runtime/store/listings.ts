@@ -43,6 +43,7 @@ export function dagSummary(dag: DagRecord): DagSummary {
     access: dag.access,
     schedule: dag.schedule && describeSchedule(dag.schedule),
     assets: dag.assets && describeAssets(dag.assets).slice(0, 300),
+    startsOn: dag.schedule?.startsOn,
     onEvent: dag.onEvent,
     late: dag.late,
     timezone: dag.timezone,

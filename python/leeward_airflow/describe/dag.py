@@ -16,6 +16,8 @@ from .findings import Findings, Place, present
 from .schedule import describe_schedule
 from .task import describe_map, describe_task
 
+_JSON_TYPES = {str: "string", bool: "boolean", int: "number", float: "number", list: "array", dict: "object"}
+
 
 def describe_dag(dag: Any, in_file: Findings, places: dict[int, Place | None], is_fixed: bool) -> dict[str, Any]:
     """Unless `is_fixed`, its file may give other values when a task loads it again."""
@@ -67,5 +69,8 @@ def _params_schema(dag: Any) -> dict[str, Any]:
         # The task's own Airflow fills in a default that is left out here.
         elif is_exact(param.value):
             schema["default"] = param.value
+        # Airflow's own form goes by the type of the default, and its API takes any.
+        if not schema.keys() & {"type", "anyOf", "oneOf", "enum", "const"}:
+            schema.update(present(inputType=_JSON_TYPES.get(type(param.value))))
         properties[name] = schema
     return {"type": "object", "properties": properties, "required": required}
