@@ -112,7 +112,7 @@ export class Orchestrator extends OrchestratorBase {
     } = props;
     const scheduler = new Scheduler(this, 'Scheduler', { ...common, cluster, eventBus, concurrency, memoryMiB });
     const invoker = new Invoker(this, 'Invoker', common);
-    const agentApi = new AgentApi(this, 'AgentApi', { ...common, scheduler });
+    const agentApi = new AgentApi(this, 'Agents', { ...common, scheduler });
     for (const { handler } of [scheduler, agentApi]) invoker.grantInvoke(handler);
     const dashboard = props.dashboard ?? false;
     this.monitoring = new Monitoring(this, 'Monitoring', {

@@ -38,6 +38,7 @@ const INSTALLATION_SUPPRESSIONS = {
     'Other stacks add roles under this path, and they can be passed only to ECS.',
   [wildcard('arn:<AWS::Partition>:s3:::cdk-*-assets-<AWS::AccountId>-<AWS::Region>/*.json')]:
     'Manifests are named by their hashes, in a bucket with any bootstrap qualifier.',
+  [wildcard(arn('lambda', 'function:leeward-alerts_default_*'))]: 'Other stacks add the functions that send alerts.',
   [wildcard(arn('lambda', 'function:leeward_default_*'))]: 'Other stacks add functions, and runs keep old versions.',
   [wildcard(arn('logs', 'log-group:<LeewardStorageTaskLogs67E01DCE>:log-stream:task/function/*'))]:
     'The invoker writes a new stream for each call.',

@@ -153,18 +153,20 @@ describe('with no props', () => {
     });
   });
 
-  test('only the scheduler starts tasks, and only those of its own installation', () => {
+  test('only the scheduler and the agent API start tasks, and only those of their own installation', () => {
     const granting = (role: string, action: string) =>
       JSON.stringify(statementsOf(template, role).filter(({ Action }) => [Action].flat().includes(action)));
     expect(granting('Scheduler', 'ecs:RunTask')).toMatch(/:task-definition\/leeward_default_\*:\*"/);
     expect(granting('Scheduler', 'ecs:RunTask')).toContain('ecs:cluster');
     expect(granting('Scheduler', 'iam:PassRole')).toMatch(/:role\/leeward\/default\/\*"/);
     expect(granting('Scheduler', 'iam:PassRole')).toContain('"iam:PassedToService":"ecs-tasks.amazonaws.com"');
+    for (const action of ['ecs:RunTask', 'iam:PassRole'])
+      expect(granting('Agents', action)).toBe(granting('Scheduler', action));
     expect(JSON.stringify(statementsOf(template, 'Api'))).not.toMatch(/"(ecs|iam):/);
     expect(JSON.stringify(statementsOf(template, 'Registrar'))).not.toMatch(/"(ecs:(Run|Start)Task|iam:)/);
     expect(JSON.stringify(statementsOf(template, ''))).not.toMatch(/dynamodb:Scan|GetSecretValue|"\w+:\w*\*"/);
     expect(statementsOf(template, '').filter(({ Resource }) => Resource === '*')).toMatchObject(
-      Array(2).fill({ Action: 'ecs:ListTasks', Condition: { ArnEquals: { 'ecs:cluster': expect.anything() } } }),
+      Array(3).fill({ Action: 'ecs:ListTasks', Condition: { ArnEquals: { 'ecs:cluster': expect.anything() } } }),
     );
   });
 });
@@ -264,7 +266,7 @@ test('two installations share no fixed name', () => {
     ...propertiesOf(template, 'AWS::SSM::Parameter').map(({ Name }) => Name),
     ...propertiesOf(template, 'AWS::Cognito::UserPoolDomain').map(({ Domain }) => JSON.stringify(Domain)),
   ].filter(Boolean);
-  expect([names.length, new Set(names).size]).toEqual([24, 24]);
+  expect([names.length, new Set(names).size]).toEqual([26, 26]);
   expect(() => new Orchestrator(stack, 'Again', { installationName: 'team' })).toThrow(
     '"Data/team" is also named "team"',
   );
