@@ -42,6 +42,12 @@ probes.task('exit', { command: sh`exit 3` });
 probes.task('timeout', { command: sh`trap 'exit 0' TERM; sleep 900 & wait`, timeout: Duration.seconds(10) });
 let after: Task<never>[] = [];
 for (let n = 1; n <= SMOKE.timers; n++) after = [probes.wait(`timer_${n}`, { for: Duration.seconds(1), after })];
+// Each outputs the time at which it ran. One container runs them all, so they read one clock.
+let before: Task<number>[] = [];
+for (let n = 1; n <= SMOKE.warmSteps; n++) {
+  const command = sh`echo "$LEEWARD_OUTPUT $(date +%s%3N)"`;
+  before = [probes.task(`warm_${n}`, { command, output: z.int(), warm: true, after: before })];
+}
 
 const tick = new Dag(stack, SMOKE.tickDag, { orchestrator, schedule: '* * * * *' });
 tick.wait('wait', { for: Duration.seconds(1) });

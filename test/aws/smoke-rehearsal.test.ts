@@ -76,9 +76,10 @@ test('the doctor finds the bootstrap, the routes and the version of a new instal
 
 test('on a sound installation every check holds, and nothing is left', SLOW, async () => {
   const command = smoke();
-  const { status, stderr, passed, failed } = await ending(command);
-  expect([status, failed], stderr).toEqual([0, []]);
-  expect(passed).toHaveLength(13);
+  const { status, stdout, stderr, passed, failed } = await ending(command);
+  expect([status, failed], stdout + stderr).toEqual([0, []]);
+  expect(passed).toHaveLength(14);
+  expect(stdout).toMatch(/A warm container.*\n +From one step to the next took \d+ ms/);
   await expectNothingLeft(command);
   expect(await aws.policies.denied(await aws.needs())).toEqual([]);
 });
@@ -93,7 +94,9 @@ test(
     aws.logs.isReachable = true;
     expect(status, stderr).toBe(1);
     expect(failed).toEqual(
-      ['Fargate runs', 'An output', 'A 50 KB value', 'A timeout'].map((words) => expect.stringContaining(words)),
+      ['Fargate runs', 'An output', 'A 50 KB value', 'A timeout', 'A warm container'].map((words) =>
+        expect.stringContaining(words),
+      ),
     );
     expect(passed).toHaveLength(9);
     expect(stdout).toMatch(/Fargate runs a task.*\n.*failed to validate logger args/);

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { smokeTest } from '../../lib/aws/smoke/smoke';
-import { type Heard, isComplete, judge } from '../../lib/aws/smoke/smoke-checks';
+import { type Heard, isComplete, judge, judgeWarmChain } from '../../lib/aws/smoke/smoke-checks';
 
 // The rehearsal runs the command itself. These show that each check can fail alone.
 
@@ -36,6 +36,7 @@ test.each<[Record<string, Heard | undefined>, string[]]>([
     ['Fargate runs', "ECS's events", 'A timeout'],
   ],
   [{ exit: { ...HEALTHY.exit, at: 200_000 } }, ["ECS's events"]],
+  [{ exit: undefined, warm: task('warm_1', { state: 'failed', cause: 'exited' }) }, ['Fargate runs', "ECS's events"]],
   [{ file: task('file', { state: 'failed' }), intact: undefined }, ['An output', 'A 50 KB value']],
   [{ timeout: task('timeout') }, ['A timeout']],
   [{ ended: run({ state: 'success' }) }, ['The failure']],
@@ -50,13 +51,27 @@ test("it waits for every probe, even if the run's ending comes first", () => {
   expect([isComplete(heard), isComplete(heard.filter((event) => event !== HEALTHY.intact))]).toEqual([true, false]);
 });
 
+test('a warm chain holds only if every step ran, and sooner than containers could have started', () => {
+  const chain = (gap: number) =>
+    Object.fromEntries(
+      Array.from({ length: 10 }, (_, n) => [`warm_${n + 1}`, { state: 'success', output: n * (gap + n) }]),
+    );
+  expect(judgeWarmChain(chain(100))).toEqual({
+    check: expect.any(String),
+    measured: expect.stringMatching(/109 ms at the median, and 117 ms at most/),
+  });
+  expect(judgeWarmChain(chain(30_000)).problem).toContain('30009 ms');
+  const broken = { ...chain(100), warm_3: { state: 'failed', error: 'Its agent could not reach Leeward.' } };
+  expect(judgeWarmChain(broken).problem).toMatch(/warm_3 .* could not reach/);
+});
+
 test('a deploy that fails is reported, and its stack is destroyed', async () => {
   const findings = await smokeTest({
     installation: 'absent',
     appFile: 'smoke.js',
     say: () => {},
     access: {},
-    readRun: async () => {},
+    readRun: async () => ({ tasks: {} }),
     async cdk(command) {
       if (command === 'deploy') throw new Error('No such parameter');
     },

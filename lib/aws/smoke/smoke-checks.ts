@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { EVENT_TYPES } from '../../spec/deploy/events';
 import { SMOKE } from '../../spec/deploy/smoke';
-import { MINUTE } from '../../spec/time';
+import { MINUTE, SECOND } from '../../spec/time';
 
 const optional = z.string().optional();
 export const smokeEvent = z.object({
@@ -25,6 +25,8 @@ export interface Finding {
   readonly check: string;
   /** Absent when it holds. */
   readonly problem?: string;
+  /** What was measured, as a sentence. */
+  readonly measured?: string;
 }
 
 /** The scheduler asks ECS after three minutes, so an ending that is known sooner came as an event. */
@@ -67,7 +69,10 @@ export function judge(received: readonly ReceivedEvent[]): Finding[] {
   const runs = runEvents(received, SMOKE.probesDag);
   const runCount = new Set(runs.map(({ runId }) => runId)).size;
   // The scheduler asks ECS about a task with a timeout sooner, so such a task proves nothing about events.
-  const firstExit = received.find(({ instance, cause = '' }) => instance !== 'timeout' && FROM_ECS.includes(cause));
+  // A warm step's exit comes from its agent.
+  const firstExit = received.find(
+    ({ instance = '', cause = '' }) => !/^(timeout|warm_)/.test(instance) && FROM_ECS.includes(cause),
+  );
 
   return [
     finding(
@@ -100,4 +105,28 @@ export function judge(received: readonly ReceivedEvent[]): Finding[] {
       runs.at(-1)?.summary ?? 'No event came.',
     ),
   ];
+}
+
+/** How each task of a run ended, by its id. */
+export type TaskResults = Readonly<
+  Record<string, { readonly state: string; readonly output?: unknown; readonly error?: string | null }>
+>;
+
+/** No container starts this quickly, so steps that are closer together found one that was already up. */
+const WARM_GAP = 5 * SECOND;
+
+export function judgeWarmChain(tasks: TaskResults): Finding {
+  const check = `A warm container runs a chain of ${SMOKE.warmSteps} steps`;
+  const times: number[] = [];
+  for (let n = 1; n <= SMOKE.warmSteps; n++) {
+    const { output, error } = tasks[`warm_${n}`] ?? {};
+    if (typeof output !== 'number')
+      return { check, problem: `Task warm_${n} did not succeed. ${error ?? 'It did not end.'}` };
+    times.push(output);
+  }
+  const gaps = times.slice(1).map((time, at) => time - (times[at] ?? 0));
+  const median = gaps.toSorted((a, b) => a - b)[Math.floor(gaps.length / 2)] ?? 0;
+  const measured = `From one step to the next took ${median} ms at the median, and ${Math.max(...gaps)} ms at most.`;
+  if (median < WARM_GAP) return { check, measured };
+  return { check, problem: `${measured} Look for throttles of the agent API's function, and at its log.` };
 }

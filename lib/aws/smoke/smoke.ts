@@ -9,7 +9,16 @@ import { systemClock as clock } from '../../runtime/system-clock';
 import { SMOKE, type SmokeOutputs, smokeStackName } from '../../spec/deploy/smoke';
 import { MINUTE, SECOND } from '../../spec/time';
 import { withTimeout } from '../client-config';
-import { type Finding, hasStarted, isComplete, judge, type ReceivedEvent, smokeEvent } from './smoke-checks';
+import {
+  type Finding,
+  hasStarted,
+  isComplete,
+  judge,
+  judgeWarmChain,
+  type ReceivedEvent,
+  smokeEvent,
+  type TaskResults,
+} from './smoke-checks';
 
 export interface SmokeOptions {
   readonly installation: string;
@@ -17,8 +26,8 @@ export interface SmokeOptions {
   readonly appFile: string;
   /** Runs the CDK's command, and throws if it fails. */
   cdk(...args: string[]): Promise<unknown>;
-  /** Asks the installation's API about a run, with a signed request. */
-  readRun(run: RunId): Promise<unknown>;
+  /** Asks the installation's API for a run's result, with a signed request. */
+  readRun(run: RunId): Promise<{ readonly tasks: TaskResults }>;
   say(progress: string): void;
   /** Ends the waiting early. The stack is still destroyed. */
   readonly signal?: AbortSignal;
@@ -53,11 +62,13 @@ export async function smokeTest(options: SmokeOptions): Promise<Finding[]> {
       const received = await runProbes(outputsFile, options);
       findings.push(...judge(received));
       await step('The console loads, and the API refuses a stranger', () => visit(received[0]?.url));
+      let tasks: TaskResults | undefined;
       await step('A signed request about a run is answered', async () => {
-        const [event] = received;
+        const event = received.find(({ dagId }) => dagId === SMOKE.probesDag);
         if (!event) throw new Error('No event named a run.');
-        await options.readRun({ dagId: event.dagId, runId: event.runId });
+        ({ tasks } = await options.readRun({ dagId: event.dagId, runId: event.runId }));
       });
+      if (tasks) findings.push(judgeWarmChain(tasks));
     }
   } catch (error) {
     // Checks that were cut short say nothing of the installation, so they are not judged.

@@ -15,7 +15,7 @@ export function addSmoke(program: Command): void {
     .command('smoke')
     .summary('check a deployed installation against the real AWS')
     .description(
-      'Deploys a small stack beside an installation, runs four short Fargate tasks, and destroys it. ' +
+      'Deploys a small stack beside an installation, runs five short Fargate tasks, and destroys it. ' +
         'Its run fails on purpose, so alerts for the whole installation fire once. Exits 0 if every check holds.',
     );
   withDeploymentOptions(command).action(smoke);
@@ -38,7 +38,7 @@ async function smoke(options: DeploymentOptions): Promise<void> {
     signal: interrupted.signal,
     access: { region, credentials },
     say: (text) => progress.say(['bold', text]),
-    readRun: async (run) => (await connectToDeployment({ ...options, installation })).run(run),
+    readRun: async (run) => (await connectToDeployment({ ...options, installation })).result(run),
     async cdk(...args) {
       const child = spawn(process.execPath, [cdkFile, ...args, ...profile], {
         env: { ...process.env, AWS_REGION: region },
@@ -49,8 +49,9 @@ async function smoke(options: DeploymentOptions): Promise<void> {
     },
   }).finally(stopListening);
 
-  for (const { check, problem } of findings) {
-    if (problem === undefined) results.say(['green', 'ok      '], check);
+  for (const { check, problem, measured } of findings) {
+    if (problem === undefined)
+      results.say(['green', 'ok      '], check, ['dim', measured ? `\n        ${measured}` : '']);
     else results.say(['red', 'failed  '], check, ['dim', `\n        ${problem}`]);
   }
   if (findings.some(({ problem }) => problem !== undefined)) process.exitCode = EXIT.failure;

@@ -11,6 +11,8 @@ export const SMOKE = {
    * queue works.
    */
   timers: 20,
+  /** The length of a chain on a warm container. */
+  warmSteps: 10,
 } as const;
 
 export const smokeStackName = (installation: string): string => `Leeward-smoke-${installation}`;
