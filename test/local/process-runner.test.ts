@@ -200,6 +200,14 @@ describe('launching', () => {
     expect((await ended(third))?.exit?.cause).toBe('stopped');
   });
 
+  test("a warm step's output is found whole, although the log holds it in pieces", async () => {
+    const { run, runner } = rig();
+    const print = `printf '%s "' $LEEWARD_OUTPUT; head -c 1000000 /dev/zero | tr '\\0' x; echo '"'`;
+    const { launch } = await run(print, { hasOutput: true });
+    const { lines } = await runner.findOutput(launch, MARKER, 0);
+    expect(lines.map(({ length }) => length)).toEqual([`${MARKER} ""`.length + 1_000_000]);
+  });
+
   test('an output is found after a flood, and is incomplete until the task stops', async () => {
     const { runner, start, ended, folder } = rig();
     const flood = 'yes "a line of the flood" | head -n 300000; head -c 20000000 /dev/zero | tr "\\0" x';
