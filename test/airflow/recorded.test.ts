@@ -20,6 +20,6 @@ describe.each([
   });
 
   test.each(cases)(`$id does what it did under ${recordedWith}`, async ({ id, expect: recorded }) => {
-    expect(await leeward.outcomeOf(id, logicalDate)).toEqual(recorded);
+    expect(await leeward.outcomeOf(id, { logicalDate })).toEqual(recorded);
   });
 });

@@ -150,7 +150,7 @@ test('a file is read for each task unless reading it only computes', async () =>
 });
 
 test('a branch in a mapped group chooses for its own item', async () => {
-  expect((await leeward.outcomeOf('branches_in_a_map', '2026-01-01')).tasks).toMatchObject({
+  expect((await leeward.outcomeOf('branches_in_a_map', { logicalDate: '2026-01-01' })).tasks).toMatchObject({
     'each.even[0]': 'success',
     'each.odd[0]': 'skipped',
     'each.even[1]': 'skipped',

@@ -49,7 +49,7 @@ async function compare(folder: string, record: boolean): Promise<Row[]> {
     const theirs = recorded.get(name);
     if (NEVER_END[name]) return { name, verdict: 'not compared', note: `It ${NEVER_END[name]}.` };
     if (!theirs) throw new Error(`${name} has not been recorded. Read it, and then run this with --record.`);
-    const ours = await leeward.outcomeOf(name, kept.logicalDate);
+    const ours = await leeward.outcomeOf(name, kept);
     return isDeepStrictEqual(ours, theirs)
       ? { name, verdict: 'same', note: dag.differences.join(' ') }
       : { name, verdict: 'DIFFERENT', note: differences(ours, theirs) };

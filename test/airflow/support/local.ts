@@ -13,7 +13,7 @@ import type { Json } from '../../../lib/spec/values/json';
 import { airflowPython } from '../../support/airflow';
 import { build } from '../../support/build';
 import { OFFLINE } from '../../support/offline';
-import type { Outcome } from './recording';
+import type { Conditions, Outcome } from './recording';
 
 export const TESTER = { name: 'tester', groups: [] };
 
@@ -102,8 +102,8 @@ export class LocalAirflow {
   }
 
   /** One manual run, in the terms of a recording. */
-  async outcomeOf(dagId: string, logicalDate: string): Promise<Outcome> {
-    const result = await this.run(dagId, { logicalDate });
+  async outcomeOf(dagId: string, { logicalDate, params }: Omit<Conditions, 'environment'>): Promise<Outcome> {
+    const result = await this.run(dagId, { logicalDate, params: params?.[dagId] });
     const { tasks } = await this.runtime.run(result);
     return { run: result.state, tasks: statesOf(result, tasks), results: this.takeResults() };
   }

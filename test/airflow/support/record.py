@@ -1,4 +1,4 @@
-"""Usage: record.py LOGICAL_DATE OUTPUT DAG_ID...
+"""Usage: record.py CONDITIONS OUTPUT DAG_ID...
 
 Runs each DAG of the folder once under the real Airflow, with `dag.test()`, and writes what happened as JSON.
 $AIRFLOW_HOME must be an empty folder. Tasks may save JSON files under $RESULTS.
@@ -18,7 +18,7 @@ from airflow.models.asset import AssetEvent
 from airflow.utils.db import initdb
 from airflow.utils.session import create_session
 
-logical_date, output, *dag_ids = sys.argv[1:]
+conditions, output, dag_ids = json.loads(sys.argv[1]), sys.argv[2], sys.argv[3:]
 folder = os.environ["AIRFLOW__CORE__DAGS_FOLDER"]
 
 
@@ -26,7 +26,13 @@ def record(dag):
     results = Path(os.environ["RESULTS"])
     with create_session() as session:
         session.query(AssetEvent).delete()
-    run = dag.test(logical_date=datetime.fromisoformat(logical_date))
+    try:
+        run = dag.test(
+            logical_date=datetime.fromisoformat(conditions["logicalDate"]),
+            run_conf=conditions.get("params", {}).get(dag.dag_id),
+        )
+    except Exception as error:
+        return {"id": dag.dag_id, "expect": {"run": f"not run: {error}", "tasks": {}, "results": {}}}
     tasks = {
         each.task_id + (f"[{each.map_index}]" if each.map_index >= 0 else ""): each.state
         for each in run.get_task_instances()
@@ -40,8 +46,9 @@ def record(dag):
 initdb()
 DagBundlesManager().sync_bundles_to_db()
 bag = dagbag.BundleDagBag(Path(folder), bundle_path=Path(folder), bundle_name="dags-folder")
+bag.dags = {dag_id: bag.dags[dag_id] for dag_id in dag_ids or sorted(bag.dags)}
 dagbag.sync_bag_to_db(bag, "dags-folder", None)
 # `dag.test()` would read and store the whole folder again for each DAG.
 with mock.patch.object(dagbag, "BundleDagBag"), mock.patch.object(dagbag, "sync_bag_to_db"):
-    cases = [record(bag.dags[dag_id]) for dag_id in dag_ids or sorted(bag.dags)]
+    cases = [record(dag) for dag in bag.dags.values()]
 Path(output).write_text(json.dumps({"recordedWith": f"Apache Airflow {airflow.__version__}", "cases": cases}))

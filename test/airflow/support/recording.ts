@@ -1,9 +1,8 @@
-import { execFile } from 'node:child_process';
+import { execFileSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { promisify } from 'node:util';
-import type { Json } from '../../../lib/spec/values/json';
+import type { Json, JsonObject } from '../../../lib/spec/values/json';
 import { airflowPython } from '../../support/airflow';
 import { OFFLINE } from '../../support/offline';
 
@@ -18,6 +17,8 @@ export interface Outcome {
 export interface Conditions {
   readonly logicalDate: string;
   readonly environment: Readonly<Record<string, string>>;
+  /** By DAG id, for those that need some. */
+  readonly params?: Readonly<Record<string, JsonObject>>;
 }
 
 /** What the real Airflow did with one manual run of each DAG. */
@@ -42,14 +43,13 @@ export async function recordWithAirflow(
   conditions: Conditions,
   dagIds: readonly string[] = [],
 ): Promise<Recording> {
-  const { logicalDate, environment } = conditions;
+  const { logicalDate, environment, params } = conditions;
   const python = await airflowPython();
   const home = mkdtempSync(join(tmpdir(), 'leeward-airflow-'));
   const [results, output] = [join(home, 'results'), join(home, 'recorded.json')];
   mkdirSync(results);
   const env = {
     ...OFFLINE,
-    ...environment,
     PATH: `${dirname(python)}:/usr/bin:/bin`,
     HOME: home,
     AIRFLOW_HOME: home,
@@ -57,13 +57,20 @@ export async function recordWithAirflow(
     AIRFLOW__CORE__LOAD_EXAMPLES: 'False',
     RESULTS: results,
     DO_NOT_TRACK: '1',
+    ...environment,
   };
   try {
-    const args = [join(__dirname, 'record.py'), logicalDate, output, ...dagIds];
-    await promisify(execFile)(python, args, { env, cwd: home, maxBuffer: 2 ** 30 });
+    const args = [join(__dirname, 'record.py'), JSON.stringify({ logicalDate, params }), output, ...dagIds];
+    execFileSync(python, args, {
+      env,
+      cwd: home,
+      stdio: ['ignore', 'ignore', 'pipe'],
+      encoding: 'utf8',
+      maxBuffer: 2 ** 30,
+    });
     // A number that JavaScript would round has no place in a result, so tasks save it as text.
     const { recordedWith, cases } = JSON.parse(readFileSync(output, 'utf8'));
-    return { recordedWith, logicalDate, environment, cases };
+    return { recordedWith, logicalDate, environment, params, cases };
   } finally {
     rmSync(home, { recursive: true, force: true });
   }
