@@ -14,7 +14,7 @@ from unittest import mock
 import airflow
 from airflow.dag_processing import dagbag
 from airflow.dag_processing.bundles.manager import DagBundlesManager
-from airflow.models.asset import AssetEvent
+from airflow.models.asset import AssetActive, AssetEvent, AssetModel
 from airflow.utils.db import initdb
 from airflow.utils.session import create_session
 
@@ -22,10 +22,21 @@ conditions, output, dag_ids = json.loads(sys.argv[1]), sys.argv[2], sys.argv[3:]
 folder = os.environ["AIRFLOW__CORE__DAGS_FOLDER"]
 
 
-def record(dag):
-    results = Path(os.environ["RESULTS"])
+def isolate_assets(dag):
+    """No DAG sees another's events. Nor does it clash with another's assets, as two of Airflow's examples would."""
+    own = {getattr(each, "name", None) for task in dag.tasks for each in (*task.inlets, *task.outlets)}
     with create_session() as session:
         session.query(AssetEvent).delete()
+        for asset in session.query(AssetModel).filter(AssetModel.name.in_(own)).all():
+            session.query(AssetActive).filter(
+                (AssetActive.uri == asset.uri) | (AssetActive.name == asset.name)
+            ).delete()
+            session.add(AssetActive(name=asset.name, uri=asset.uri))
+
+
+def record(dag):
+    results = Path(os.environ["RESULTS"])
+    isolate_assets(dag)
     try:
         run = dag.test(
             logical_date=datetime.fromisoformat(conditions["logicalDate"]),
