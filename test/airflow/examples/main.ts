@@ -51,7 +51,11 @@ async function compare(folder: string, record: boolean): Promise<Row[]> {
     if (!theirs) throw new Error(`${name} has not been recorded. Read it, and then run this with --record.`);
     const ours = await leeward.outcomeOf(name, kept);
     return isDeepStrictEqual(ours, theirs)
-      ? { name, verdict: 'same', note: dag.differences.join(' ') }
+      ? {
+          name,
+          verdict: 'same',
+          note: [...(ours.run === 'failed' ? ['It fails under both.'] : []), ...dag.differences].join(' '),
+        }
       : { name, verdict: 'DIFFERENT', note: differences(ours, theirs) };
   }
   const ran = await pMap(accepted, rowOf, { concurrency: 8 }).finally(() => leeward.close());
