@@ -4,7 +4,7 @@ import { NotedButton } from '../actions/noted-button';
 import { RefreshButton } from '../actions/refresh-dialog';
 import { useClient, useMay } from '../data/connection';
 import { usePolled } from '../data/queries';
-import { LIST_MS } from '../data/query-client';
+import { SLOW_MS } from '../data/query-client';
 import { Card, CardRow } from '../ui/card';
 import { plural } from '../ui/format';
 import { StateIcon } from '../ui/state';
@@ -12,8 +12,8 @@ import { RunName } from './feed';
 
 /** The runs that have stale results, and the repairs under way. It shows nothing when there are neither. */
 export function Stale() {
-  const stale = usePolled(['stale'], LIST_MS, (client) => client.staleRuns({ limit: 8 })).data;
-  const repairs = usePolled(['repairs'], LIST_MS, (client) => client.repairs({ limit: 20 })).data;
+  const stale = usePolled(['stale'], SLOW_MS, (client) => client.staleRuns({ limit: 8 })).data;
+  const repairs = usePolled(['repairs'], SLOW_MS, (client) => client.repairs({ limit: 20 })).data;
   const active = repairs?.items.filter(({ endedAt }) => !endedAt) ?? [];
   return (
     <>
