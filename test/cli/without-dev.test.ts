@@ -14,6 +14,8 @@ const line = (n: number) => String(n).padStart(2000, '0');
 
 const APP = appSource(`
   dag('loud').task('print', { command: ['seq', '-f', '%02000.0f', '${LINES}'] });
+  const steps = dag('steps');
+  steps.task('second', { command: ['true'], after: steps.task('first', { command: ['true'] }) });
   dag('writer').task('write', { command: ['true'], writes: ['orders'] });
   dag('reader', { assets: ['orders'] }).task('read', { command: ['true'] });`);
 
@@ -31,6 +33,19 @@ test('assets are known, with their DAGs', async () => {
     { dagId: 'reader', startsIt: true },
     { dagId: 'writer', writes: ['write'] },
   ]);
+});
+
+test('stale results are listed, previewed and refreshed, and an update takes dates', async () => {
+  await leeward('run', 'steps');
+  await leeward('tasks', 'clear', 'steps', 'latest', 'first', '--no-downstream');
+  expect(await json('stale', 'list')).toMatchObject([{ dagId: 'steps', stale: 1 }]);
+  expect((await leeward('runs', 'show', 'steps')).stdout).toMatch(/Stale.*1 task.*second +success +1 +stale/s);
+  expect((await leeward('stale', 'refresh', '--dry-run')).stdout).toMatch(/1 +steps .* second.*1 run would run again/s);
+  const { repair } = await json('stale', 'refresh');
+  expect((await leeward('repairs', 'pause', repair.repairId)).stdout).toContain('is paused');
+  expect(await json('repairs', 'list')).toMatchObject([{ state: 'paused', dagIds: ['steps'] }]);
+  await leeward('assets', 'update', 'orders', '--interval-start', '2026-01-15', '--interval-end', '2026-01-16');
+  expect((await json('assets', 'show', 'orders')).latest).toMatchObject([{ logicalDate: '2026-01-15T00:00:00.000Z' }]);
 });
 
 test('--tail gives every line that it was asked for, however long they are', async () => {
