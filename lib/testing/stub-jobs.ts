@@ -23,7 +23,8 @@ export class StubJobs {
       return { threw: SIGNALS.skip, message: '' };
     }
     this.jobs.set(token, { launch, stub, endsAt: now + (stub.takes?.toMilliseconds() ?? SECOND) });
-    return returning({ id: `job-${this.jobs.size}` });
+    const id = `job-${this.jobs.size}`;
+    return returning({ id, link: `https://jobs.invalid/${id}` });
   }
 
   /** Answers any call after the start. */

@@ -1,7 +1,10 @@
+import { glueJob } from 'leeward';
 import type { Browser, BrowserContextOptions, Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { install } from '../api/installation';
 import { startTroubles, type Troubles } from '../api/troubles';
+import { newDag } from '../support/dags';
+import { engineTest } from '../support/engine-test';
 import { eventually, expectSound, launchBrowser, openPage, SCREENS } from './browser';
 import { pathOf } from './dev-server';
 import { serve } from './world-server';
@@ -127,4 +130,18 @@ test("lists leave nothing out, and a date is shown in its DAG's zone", async () 
   expect(await page.getByRole('region', { name: 'Waiting' }).getByRole('link').count()).toBe(40);
   await visit(page, '/audit?action=pause');
   await mainOf(page).toMatch(/^(?=.*The vendor is down)(?=.*Ticket 12)/s);
+});
+
+test("a job that failed shows its service's reason, its input and a link to it", async () => {
+  const dag = newDag();
+  dag.job('etl', glueJob('orders'));
+  const subject = engineTest(dag).stub('etl', { fails: 'No <b>such</b> table' });
+  const run = await subject.start();
+  await run.finish();
+  const own = await serve(subject.runtime);
+  onTestFinished(own.close);
+  const page = await openPage(browser);
+  await page.goto(own.address(`${pathOf(run.id)}?task=etl`));
+  await mainOf(page).toMatch(/Its job failed\. No <b>such<\/b> table.*"job": "orders"/s);
+  expect(await page.getByRole('link', { name: 'job-1' }).getAttribute('href')).toBe('https://jobs.invalid/job-1');
 });

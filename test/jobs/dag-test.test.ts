@@ -36,7 +36,7 @@ test("a retry starts the job again, and each attempt keeps its own job's id and 
     ['job-1', 'FAILED: No such table', 'Its job failed. FAILED: No such table.'],
   ]);
   expect(items[0]?.function).toBeUndefined();
-  expect((await run.why('etl')).message).toMatch(/Out of memory\. Its job is job-3\.$/);
+  expect((await run.why('etl')).message).toMatch(/Out of memory\. Its job is job-3: https:\S+$/);
 });
 
 test.each(['cancel', 'clear', 'timeout'])('%s stops the job, which keeps its slot until it has ended', async (how) => {
@@ -49,7 +49,7 @@ test.each(['cancel', 'clear', 'timeout'])('%s stops the job, which keeps its slo
   const run = await subject.start();
   await subject.start({ dag: 'second' });
   await subject.advance(Duration.minutes(2));
-  expect((await run.why('etl')).message).toBe('It is running. Its job is job-1.');
+  expect((await run.why('etl')).message).toBe('It is running. Its job is job-1: https://jobs.invalid/job-1');
   if (how === 'cancel') await run.cancel();
   if (how === 'clear') await run.clear(['etl']);
   await subject.advance(Duration.minutes(2));
