@@ -32,6 +32,7 @@ describe('what people see', () => {
     expect(await leeward.log(run, 'speak')).toEqual([
       'Printed.',
       'WARNING - Logged once.',
+      'INFO - ::endgroup::',
       "INFO - Done. Returned value was: {'rows': 3}",
     ]);
     expect(valuesOf(run)).toEqual({
@@ -135,10 +136,11 @@ describe('the XComs of other runs', () => {
 
 test("Leeward's variables reach a file's top level, a task's forks and another interpreter", async () => {
   await leeward.runtime.setVariable('region', { value: 'eu' }, TESTER);
-  expect(valuesOf(await leeward.run('processes'))).toEqual({
+  expect(valuesOf(await leeward.run('processes', { params: { shop: 'north' } }))).toEqual({
     at_top_level: 'eu',
     in_forks: ['eu', 'eu', 'eu', 'eu'],
-    in_another_interpreter: 'eu',
+    in_another_interpreter: ['eu', { shop: 'north' }],
+    conf: { shop: 'north' },
   });
 });
 

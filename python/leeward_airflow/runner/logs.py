@@ -56,7 +56,7 @@ class StandardOutput:
 
 def without_bookkeeping(_logger: object, _method: str, event: dict[str, Any]) -> dict[str, Any]:
     message = event.get("event")
-    if isinstance(message, str) and message in QUIET:
+    if event.get("logger") == "task" and "_record" not in event and isinstance(message, str) and message in QUIET:
         raise structlog.DropEvent
     return event
 

@@ -29,6 +29,10 @@ class Conf(dict[str, Any]):
     def __missing__(self, name: str) -> Any:
         return self._params[name]
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A virtualenv operator pickles it for an interpreter that does not have this class."""
+        return dict, (dict(self),)
+
 
 def dag_run_of(run: dict[str, Any]) -> comms.DagRunResult:
     dag_run = comms.DagRunResult(

@@ -22,12 +22,16 @@ def processes():
             return pool.map(check_in_a_fork, range(4))
 
     @task.external_python(python=sys.executable)
-    def in_another_interpreter():
+    def in_another_interpreter(dag_run=None):
         from airflow.sdk import Variable
 
-        return Variable.get("region")
+        return [Variable.get("region"), dag_run.conf]
 
-    at_top_level(), in_forks(), in_another_interpreter()
+    @task
+    def conf(dag_run=None):
+        return dag_run.conf
+
+    at_top_level(), in_forks(), in_another_interpreter(), conf()
 
 
 @dag

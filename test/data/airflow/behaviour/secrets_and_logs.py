@@ -9,6 +9,7 @@ def logs():
     def speak():
         print("Printed.")
         logging.getLogger("sales").warning("Logged %s.", "once")
+        logging.info("::endgroup::")
         return {"rows": 3}
 
     @task
