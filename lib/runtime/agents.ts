@@ -58,7 +58,17 @@ export function createAgents({ ports, factLoader, items }: Services, dispatcher:
   async function lease({ fleet }: AgentId, container: AgentContainer, step: StepId): Promise<Step | undefined> {
     const { token, handle = '', launchedAt, imageDigest, spot } = container;
     const attempt = attemptOf(fleet, step);
-    const message = { type: 'take', request: step.request, token, handle, launchedAt, imageDigest, spot } as const;
+    const isAlone = container.steps.length === 1;
+    const message = {
+      type: 'take',
+      isAlone,
+      request: step.request,
+      token,
+      handle,
+      launchedAt,
+      imageDigest,
+      spot,
+    } as const;
     const record = await dispatcher.send('attempt', attempt, message);
     if (!isLeasedTo(record, step.request, token)) return undefined;
     const { request } = record.launch;
@@ -131,8 +141,11 @@ export function createAgents({ ports, factLoader, items }: Services, dispatcher:
         }
         const leased = await Promise.all(container.steps.map((step) => lease(agent, container, step)));
         const refused = container.steps.filter((_, at) => !leased[at]);
-        if (refused.length > 0) fleet = await dispatcher.send('fleet', agent.fleet, { type: 'call', token, refused });
         const steps = leased.filter((step) => step !== undefined);
+        // The agent reports on a step that is still running only if others came with it.
+        const running = steps.length === 1 && steps[0] ? stepIn(steps[0].id) : undefined;
+        if (refused.length > 0)
+          fleet = await dispatcher.send('fleet', agent.fleet, { type: 'call', token, refused, running });
         if (steps.length > 0) return { type: 'steps', steps };
       }
       return wait(agent, 0);

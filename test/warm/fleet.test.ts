@@ -171,8 +171,12 @@ test('after running out of memory, the retry gets a larger container', async () 
 test('a slow item hands back the quick ones that came with it, on the same try', async () => {
   const { dag } = warmDag({ maxContainers: 2 });
   dag.map('each', [...Array(40).keys()], (item) => ({ command: [item] }));
-  const { trigger, atRest } = await warmAccount([dag], ({ command }) => takes(command[0] === '5' ? 600 : 0.005));
-  await trigger();
+  const { trigger, wait, observer, atRest } = await warmAccount([dag], ({ command }) =>
+    takes(command[0] === '5' ? 600 : 0.005),
+  );
+  const run = await trigger(MINUTE);
+  expect((await observer.instances(run, 'each', { state: 'running' })).items).toMatchObject([{ id: 'each[5]' }]);
+  await wait(HOUR);
   const attempts = atRest();
   expect(attempts.map(({ id }) => id.tryNumber)).toEqual(Array(40).fill(1));
   expect(attempts.some(({ launch }) => launch?.calls === 2)).toBe(true);

@@ -3,7 +3,6 @@ import { fleetMachine } from '../../lib/engine/fleet/machine';
 import { MACHINES } from '../../lib/runtime/store/stored';
 import { MINUTE } from '../../lib/spec/time';
 import { storm } from './storm';
-import '../simulation/uncompressed';
 
 afterEach(() => void vi.restoreAllMocks());
 

@@ -233,7 +233,7 @@ export type StartFailure = { readonly exit: Exit } | { readonly cause: Cause; re
 
 /** About one of its requests for a container. `token` names the container. */
 export type StepMessage = { readonly request: number } & (
-  | ({ readonly type: 'take'; readonly spot: boolean } & NonNullable<Execution['agent']> &
+  | ({ readonly type: 'take'; readonly spot: boolean; readonly isAlone: boolean } & NonNullable<Execution['agent']> &
       Pick<Execution, 'handle' | 'imageDigest'>)
   | ({ readonly type: 'stepEnded'; readonly token: string } & Omit<StepEnd, 'id'>)
   /** With an exit the container is gone. Without, its agent says that it never began the step. */

@@ -117,7 +117,7 @@ export function onStepMessage(record: AttemptRecord, message: StepMessage, conte
 
 function lease(
   record: Attempt<'awaitingContainer'>,
-  { token, handle, launchedAt, imageDigest, spot }: StepMessage & { type: 'take' },
+  { token, handle, launchedAt, imageDigest, spot, isAlone }: StepMessage & { type: 'take' },
   context: Context,
 ): Decision<AttemptRecord> {
   const { now, fact } = context;
@@ -136,7 +136,8 @@ function lease(
     putBackIfHeld(record, context) ??
     withCurrentVariables({ ...record, launch }, context, (current) => ({
       record: enter('running', { ...current, execution, lookAt }),
-      effects: [startedHint(record)],
+      // Steps that go out together are over within a second, or their agent says which one is running.
+      effects: isAlone ? [startedHint(record)] : [],
     }))
   );
 }

@@ -8,7 +8,7 @@ import type { LaunchQueueId, QueueRefusal, Turn } from '../limits/launch-queue';
 import { launchesAllowedBy, noCapacity, rejection } from '../runner-traits';
 import { roughly } from '../wake-time';
 import type { Fleet } from './fleet';
-import { type AgentContainer, attemptOf, type FleetMessage, isComing, isLive } from './record';
+import { type AgentContainer, attemptOf, type FleetMessage, isComing, isIdle, isLive } from './record';
 
 // Nothing waits on a launch in doubt, as an attempt must. A container that the fleet has given up gets no step, so
 // another is launched at once, while the first is looked for and stopped.
@@ -51,7 +51,9 @@ function room({ record: { shape, containers, failing } }: Fleet): number {
 export function launchForWaiting(fleet: Fleet): void {
   const coming = fleet.record.containers.filter(isComing);
   const shortage = fleet.record.waiting.length - coming.length;
-  for (let count = Math.min(shortage, room(fleet)); count > 0; count--) launch(fleet, add(fleet));
+  // Steps that were left waiting beside an idle container have no use for another.
+  const wanted = fleet.record.containers.some(isIdle) ? 0 : shortage;
+  for (let count = Math.min(wanted, room(fleet)); count > 0; count--) launch(fleet, add(fleet));
   if (shortage >= 0) return;
   const isSpare = ({ state, expectedAt, queuePlace }: AgentContainer): boolean =>
     state === 'queued' && (expectedAt === undefined || queuePlace !== undefined);

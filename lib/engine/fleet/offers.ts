@@ -7,8 +7,11 @@ import { type AgentContainer, type FleetRecord, type FleetStep, isIdle, type Ste
 // more writes than one run's record can take.
 
 const BATCH = { steps: 25, ms: 500 };
+const BACK_WITHIN = 2 * SECOND;
 const QUICK_MS = BATCH.ms / 2;
 const MAX_QUICK_TASKS = 8;
+/** More containers than this on quick steps would only contend for the run's record, and take every Lambda execution. */
+const MAX_QUICK_CONTAINERS = 10;
 
 /** Keeps track of which mapped tasks are quick, by the slowest of the items in each report. */
 export function noteDurations(fleet: Fleet, steps: readonly (StepId & { readonly ms: number })[]): void {
@@ -38,12 +41,17 @@ function nextFor({ steps, stepsRun }: AgentContainer, record: FleetRecord): Flee
   });
 }
 
-/** Whether all that waits is less than a batch, and a container is about to come back from quick steps for more. */
-function isLeftForOther({ record, now }: Fleet): boolean {
+/** Whether what waits is better left to the containers that are about to come back from quick steps for more. */
+function isLeftForOthers(container: AgentContainer, { record, now }: Fleet): boolean {
   const msOf = (steps: readonly FleetStep[]): number => steps.reduce((sum, step) => sum + durationOf(record, step), 0);
-  const isBackSoon = ({ state, steps, offeredAt = 0 }: AgentContainer): boolean =>
-    state === 'ready' && steps.length > 0 && now - offeredAt < SECOND && msOf(steps) <= BATCH.ms;
-  return record.waiting.length < BATCH.steps && msOf(record.waiting) < BATCH.ms && record.containers.some(isBackSoon);
+  const backSoon = record.containers.filter(
+    ({ state, steps, offeredAt = 0 }) =>
+      state === 'ready' && steps.length > 0 && now - offeredAt < BACK_WITHIN && msOf(steps) <= BATCH.ms,
+  ).length;
+  if (backSoon >= MAX_QUICK_CONTAINERS) return msOf(record.waiting.slice(0, 1)) <= QUICK_MS;
+  // One that has only just run out of steps is on the line, and costs no further call.
+  const isOnLine = container.since === now;
+  return backSoon > 0 && !isOnLine && record.waiting.length < BATCH.steps && msOf(record.waiting) < BATCH.ms;
 }
 
 /** Offers waiting steps to containers, first to those used last, so that any which are not needed reach their idle timeout. */
@@ -53,8 +61,7 @@ export function offer(fleet: Fleet): void {
   // An offer made at this very instant is not stored yet, and so can still grow.
   const open = fleet.record.containers.filter((one) => isIdle(one) || (one.state === 'ready' && one.offeredAt === now));
   for (const container of open.sort((a, b) => b.steps.length - a.steps.length || b.since - a.since)) {
-    // One that has only just run out of steps is on the line, and costs no further call.
-    if (isIdle(container) && container.since < now && isLeftForOther(fleet)) return;
+    if (isIdle(container) && isLeftForOthers(container, fleet)) return;
     const taken = nextFor(container, fleet.record);
     if (taken.length === 0) continue;
     fleet.change(container, { steps: [...container.steps, ...taken], offeredAt: now });

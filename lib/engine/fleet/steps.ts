@@ -1,4 +1,5 @@
 import { MINUTE, SECOND } from '../../spec/time';
+import { hint } from '../decision';
 import type { Fleet } from './fleet';
 import { hasUse } from './forecast';
 import { launchQueueOf } from './launching';
@@ -80,6 +81,10 @@ export function onCall(
   const unbegun = left.filter((step) => (retiring ? !running || !isSameStep(step, running) : among(returned)(step)));
   const steps = left.filter((step) => !unbegun.includes(step));
   fleet.takeBack(container, unbegun);
+  if (running && !retiring) {
+    const [{ dagId, runId }, { instance, tryNumber }] = [fleet.id, running];
+    fleet.effects.push(hint('run', { dagId, runId }, { type: 'started', instance, tryNumber }));
+  }
   if (steps.length < container.steps.length) {
     // A step that is still running a second after its batch began is no quick one.
     noteDurations(fleet, running ? [...ended, { ...running, ms: Infinity }] : ended);
