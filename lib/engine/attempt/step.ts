@@ -3,6 +3,7 @@ import { hashOf } from '../../spec/hash';
 import { MINUTE } from '../../spec/time';
 import { type Context, type Decision, hint } from '../decision';
 import { isSameStep, type Shape } from '../fleet/record';
+import type { Exit } from '../launch';
 import { fleetName, roleOf } from '../run/warm/shape';
 import { roughly } from '../wake-time';
 import { end, failure, stopped } from './ending';
@@ -100,19 +101,23 @@ export function onStepMessage(record: AttemptRecord, message: StepMessage, conte
       return onExit(ended, exit, context, { lines: outputLines, complete: true });
     }
     case 'takenBack': {
-      // An agent that said nothing because its container had gone has not shown that the step overran.
-      const isOverrun = message.exit?.cause === 'stopped';
-      if (message.exit)
-        return onExit(
-          isOverrun || finalStopOf(record) ? record : { ...record, stop: undefined },
-          message.exit,
-          context,
-        );
+      if (message.exit) return onContainerGone(record, message.exit, context);
       const unbegun = { ...record, execution: undefined, stop: undefined };
       const stop = finalStopOf(record);
       return stop ? end(unbegun, stopped(stop), now) : askForContainer(unbegun, context);
     }
   }
+}
+
+/** Only an agent's word shows that a step overran. One that went silent may never have begun it. */
+function onContainerGone(record: Attempt<'running'>, exit: Exit, context: Context): Decision<AttemptRecord> {
+  if (record.stop?.cause !== 'timeout') return onExit(record, exit, context);
+  const detail = "Its agent had still not reported well after the task's timeout, so it was stopped.";
+  return onExit(
+    { ...record, stop: undefined },
+    exit.cause === 'stopped' ? { ...exit, cause: 'lost', detail } : exit,
+    context,
+  );
 }
 
 function lease(
