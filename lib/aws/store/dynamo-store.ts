@@ -12,6 +12,7 @@ import { TABLE_KEYS } from '../../spec/deploy/deployment';
 import { chunks } from '../chunks';
 import { ignoring } from '../client-config';
 import { type Attributes, keyAttributes, textOf, toAttributes, toItem, toKey, WAKE_SHARDS } from './dynamo-items';
+import { WritePacer } from './write-pacer';
 
 const BATCH_GET_KEYS = 100;
 const BATCH_GET_TRIES = 8;
@@ -20,11 +21,15 @@ const WAKE_PAGE = 100;
 type Due = Key & { wakeAt: Instant };
 
 export class DynamoStore implements Store {
+  private readonly pacer: WritePacer;
+
   constructor(
     private readonly client: DynamoDBClient,
     private readonly table: string,
     private readonly clock: Clock,
-  ) {}
+  ) {
+    this.pacer = new WritePacer(clock);
+  }
 
   async get(key: Key): Promise<Item | undefined> {
     const { Item: found } = await this.client.send(
@@ -43,15 +48,16 @@ export class DynamoStore implements Store {
     return keys.map((key) => found.get(nameOf(key)));
   }
 
-  put(item: Item): Promise<boolean> {
+  async put(item: Item): Promise<boolean> {
     // If the write lands and its reply is lost, the SDK sends it again. The stamp lets that repeat succeed.
     const stamp = { S: this.clock.entropy().slice(0, 16) };
     const creates = item.revision === 1;
-    return conditionHolds(
+    const attributes = toAttributes(item);
+    const isWritten = await conditionHolds(
       this.client.send(
         new PutItemCommand({
           TableName: this.table,
-          Item: { ...toAttributes(item), stamp },
+          Item: { ...attributes, stamp },
           ConditionExpression: `${creates ? 'attribute_not_exists(#revision)' : '#revision = :previous'} OR #stamp = :stamp`,
           ExpressionAttributeNames: { '#revision': 'revision', '#stamp': 'stamp' },
           ExpressionAttributeValues: {
@@ -61,6 +67,8 @@ export class DynamoStore implements Store {
         }),
       ),
     );
+    await this.pacer.after(item, attributes.body?.B?.length ?? 0);
+    return isWritten;
   }
 
   async overwrite(item: Item): Promise<void> {
