@@ -140,6 +140,7 @@ test("Leeward's variables reach a file's top level, a task's forks and another i
     at_top_level: 'eu',
     in_forks: ['eu', 'eu', 'eu', 'eu'],
     in_another_interpreter: ['eu', { shop: 'north' }],
+    in_a_coroutine: 'eu',
     conf: { shop: 'north' },
   });
 });

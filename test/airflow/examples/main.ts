@@ -1,5 +1,5 @@
 // Usage: npm run airflow:examples -- [--record]. Runs Airflow's own example DAGs on local Leeward, and prints how each
-// compares with what Airflow did. With --record, Airflow first runs them all again.
+// compares with what Airflow did. With --record, Airflow first runs those that examples.json lacks.
 import '../../support/offline';
 import { isDeepStrictEqual, parseArgs } from 'node:util';
 import pMap from 'p-map';
@@ -38,17 +38,19 @@ async function compare(folder: string, record: boolean): Promise<Row[]> {
   const ids = accepted.map(nameOf).filter((id) => !NEVER_END[id]);
 
   const kept = readRecording(RECORDING);
-  const fresh = await recordWithAirflow(folder, kept, record ? ids : READ_THE_CLOCK);
-  if (record)
-    writeRecording(RECORDING, { ...fresh, cases: fresh.cases.filter(({ id }) => !READ_THE_CLOCK.includes(id)) });
+  const missing = ids.filter((id) => !READ_THE_CLOCK.includes(id) && !kept.cases.some((each) => each.id === id));
+  if (missing.length > 0 && !record)
+    throw new Error(`These have not been recorded. Read them, and then pass --record: ${missing.join(', ')}.`);
+  const fresh = await recordWithAirflow(folder, kept, [...missing, ...READ_THE_CLOCK]);
+  const added = fresh.cases.filter(({ id }) => missing.includes(id));
+  if (added.length > 0) writeRecording(RECORDING, { ...fresh, cases: [...kept.cases, ...added] });
   const recorded = new Map([...kept.cases, ...fresh.cases].map(({ id, expect }) => [id, expect]));
 
   const leeward = await LocalAirflow.open(folder, { exclude: [...leftOut, ...refused.map(nameOf)] });
   async function rowOf(dag: CheckedDag): Promise<Row> {
     const name = nameOf(dag);
     const theirs = recorded.get(name);
-    if (NEVER_END[name]) return { name, verdict: 'not compared', note: `It ${NEVER_END[name]}.` };
-    if (!theirs) throw new Error(`${name} has not been recorded. Read it, and then run this with --record.`);
+    if (!theirs) return { name, verdict: 'not compared', note: `It ${NEVER_END[name]}.` };
     const ours = await leeward.outcomeOf(name, kept);
     return isDeepStrictEqual(ours, theirs)
       ? {

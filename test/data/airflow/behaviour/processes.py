@@ -28,10 +28,15 @@ def processes():
         return [Variable.get("region"), dag_run.conf]
 
     @task
+    async def in_a_coroutine(ti=None):
+        await ti.axcom_push("region", Variable.get("region"))
+        return await ti.axcom_pull(key="region")
+
+    @task
     def conf(dag_run=None):
         return dag_run.conf
 
-    at_top_level(), in_forks(), in_another_interpreter(), conf()
+    at_top_level(), in_forks(), in_another_interpreter(), in_a_coroutine(), conf()
 
 
 @dag
