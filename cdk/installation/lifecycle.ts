@@ -49,7 +49,7 @@ export class Lifecycle extends Construct {
     allow(['cloudformation:DescribeStacks', 'cloudformation:DescribeStackResource'], Aws.STACK_ID);
     allow(['ecs:ListTasks'], '*', { ArnEquals: { 'ecs:cluster': cluster.clusterArn } });
     allow(['ecs:DescribeTasks', 'ecs:StopTask'], tasks);
-    for (const folder of NewBucket ? ['specs', 'files'] : [])
+    for (const folder of NewBucket ? ['specs', 'folders', 'files', 'outputs'] : [])
       allow(['s3:DeleteObject'], storage.bucket.arnForObjects(`${folder}/*`));
     if (!props.isNewCluster) return;
 

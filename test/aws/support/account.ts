@@ -68,12 +68,26 @@ export class Account {
     if (target) return answer({ ecs: this.ecs, logs: this.logs }, String(target), body);
     if (pathname === '/') return answerAboutStack(this.stack, new URLSearchParams(body));
     if (pathname === '/reply') this.reply = JSON.parse(body);
-    else if (method === 'DELETE') this.memory.texts.delete(pathname.split('/').slice(2).join('/'));
-    else {
+    else if (method === 'DELETE') {
+      const key = pathname.split('/').slice(2).join('/');
+      if (!this.mayDelete(key)) return { ...ok('<Error><Code>AccessDenied</Code></Error>'), statusCode: 403 };
+      this.memory.texts.delete(key);
+    } else {
       const contents = [...this.memory.texts.keys()].map((key) => `<Contents><Key>${key}</Key></Contents>`);
       return ok(`<ListBucketResult>${contents.join('')}</ListBucketResult>`);
     }
     return ok();
+  }
+
+  /** Whether the registrar's deployed policy lets it delete this object. */
+  private mayDelete(key: string): boolean {
+    type Document = { Statement: { Action: string | string[]; Resource: string | string[] }[] };
+    return this.stack
+      .ofType('AWS::IAM::Policy', 'Registrar')
+      .flatMap(({ properties }) => (properties.PolicyDocument as Document).Statement)
+      .filter(({ Action }) => [Action].flat().includes('s3:DeleteObject'))
+      .flatMap(({ Resource }) => Resource)
+      .some((arn) => key.startsWith(/\/([^/]+\/)?\*$/.exec(arn)?.[1] ?? ''));
   }
 
   private providerOf(type: string): Provider | undefined {
