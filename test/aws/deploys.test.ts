@@ -1,8 +1,9 @@
 import { join } from 'node:path';
 import { App, CfnParameter, Stack } from 'aws-cdk-lib';
 import { Template } from 'aws-cdk-lib/assertions';
-import { Dag, Orchestrator, type OrchestratorProps, TaskFunction } from 'leeward';
+import { Dag, type DagProps, Orchestrator, type OrchestratorProps, TaskFunction } from 'leeward';
 import { afterEach, beforeAll, beforeEach, describe, expect, test } from 'vitest';
+import type { RegisterOptions } from '../../lib/runtime/deploy/registration';
 import { HOUR } from '../../lib/spec/time';
 import { compileDags } from '../../lib/testing/compile';
 import type { StackTemplate } from './stand-in/stack-model';
@@ -64,15 +65,16 @@ function launch(startedBy: string): void {
 
 const desired = () => [...aws.ecs.tasks.values()].map(({ desiredStatus }) => desiredStatus);
 
-function registerHourly(): Promise<void> {
+function registerHourly(options?: RegisterOptions, schedule?: Partial<DagProps>): Promise<void> {
   const stack = new Stack(new App(), 'Team');
   const dag = new Dag(stack, 'hourly', {
     orchestrator: Orchestrator.fromName(stack, 'Leeward', 'default'),
     schedule: '@hourly',
+    ...schedule,
   });
   dag.join('done');
   const { manifest, bindings } = compileDags([dag]);
-  return aws.runtime.register('Team', manifest, bindings);
+  return aws.runtime.register('Team', manifest, bindings, options);
 }
 
 beforeAll(() => build('lambdas'));
@@ -117,7 +119,7 @@ test('the first deploy waits until ECS can assume its role', async () => {
 
 test('a first deploy that fails leaves no table, bucket or user pool', async () => {
   aws.failing = 'AWS::SSM::Parameter';
-  aws.memory.texts.set('specs/registered.json', '{}');
+  for (const folder of ['specs', 'folders', 'files', 'outputs']) aws.memory.texts.set(`${folder}/stored`, '{}');
   await expect(deploy()).rejects.toThrow('could be made');
   expect([...aws.stored]).toEqual([]);
 });
@@ -216,6 +218,19 @@ describe('adopting', () => {
     await aws.runtime.tick();
     await aws.runtime.settle();
     expect(await runs()).toHaveLength(1);
+  });
+
+  test('a DAG that is newer than the copy catches up only once it is resumed', async () => {
+    const catchup = { catchup: true, startDate: new Date(aws.clock.now() - 3 * HOUR).toISOString() };
+    await registerHourly({ pauseNew: 'The table has changed.' }, catchup);
+    await aws.runtime.tick();
+    await aws.runtime.settle();
+    expect(await runs()).toEqual([]);
+    await aws.runtime.resume('hourly', { name: 'ada', groups: [] });
+    await registerHourly({ pauseNew: 'The table has changed.' }, { ...catchup, description: 'A second version' });
+    await aws.runtime.tick();
+    await aws.runtime.settle();
+    expect([(await aws.runtime.dag('hourly')).pause, (await runs()).length > 0]).toEqual([undefined, true]);
   });
 
   test('a table is refused without its bucket', async () => {

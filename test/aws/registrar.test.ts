@@ -87,9 +87,20 @@ test('values get back the types that CloudFormation took from them', async () =>
     StackId: 'stack',
   });
   const values = { a: '007', b: 'say "hi"\\', c: 5432, d: ['1'] };
-  expect(runtime.register).toHaveBeenCalledWith('Data', MANIFEST, { values, containers: Containers });
+  expect(runtime.register).toHaveBeenCalledWith('Data', MANIFEST, { values, containers: Containers }, {});
   expect(runtime.settle).toHaveBeenCalled();
   expect(replies[0]?.contentType).toBeUndefined();
+});
+
+test.each([
+  ['first', { pauseNew: expect.stringContaining('The table restored') }],
+  ['restored', {}],
+  // Release 0.1.0 named no table.
+  [undefined, {}],
+])('a stack that last registered with the table %s is registered with %j', async (Table, options) => {
+  const update = { RequestType: 'Update', PhysicalResourceId: 'Data', OldResourceProperties: { ...PROPERTIES, Table } };
+  await request({ Table: 'restored' }, update);
+  expect(runtime.register.mock.lastCall?.[3]).toEqual(options);
 });
 
 test('an update keeps the physical id, and a delete reads nothing else', async () => {
@@ -135,7 +146,12 @@ test('values that came in parts are put together, also for a rollback after thei
   await request({}, { ...asPart, RequestType: 'Delete', PhysicalResourceId: 'Data' });
   expect(runtime.unregister).not.toHaveBeenCalled();
   await request({ Parts });
-  expect(runtime.register).toHaveBeenCalledWith('Data', MANIFEST, { values: { a: '1', b: 2, c: '3' }, containers: {} });
+  expect(runtime.register).toHaveBeenCalledWith(
+    'Data',
+    MANIFEST,
+    { values: { a: '1', b: 2, c: '3' }, containers: {} },
+    {},
+  );
 
   const withSecret = [await send({ Secrets: { Tools: { DB: secret('typo') } } })];
   expect(await request({ Parts: withSecret })).toMatchObject(failure('does not exist'));

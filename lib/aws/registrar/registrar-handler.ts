@@ -1,5 +1,6 @@
 import { S3Client } from '@aws-sdk/client-s3';
 import { SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
+import type { RegisterOptions } from '../../runtime/deploy/registration';
 import type { Ports } from '../../runtime/ports';
 import type { Runtime } from '../../runtime/runtime-types';
 import { type RegistrationProperties, VALUES_RESOURCE } from '../../spec/deploy/deployment';
@@ -31,7 +32,7 @@ export function registrarHandler(
     const wanted = await readRegistration(ports.blobs, event.ResourceProperties);
     const had = event.RequestType === 'Update' ? await readSecrets(ports.blobs, event.OldResourceProperties) : {};
     await checkSecrets(secretsManager, ports.log, wanted.Secrets, had);
-    await runtime.register(stack, await readManifest(s3, wanted.Manifest), bindingsOf(wanted));
+    await runtime.register(stack, await readManifest(s3, wanted.Manifest), bindingsOf(wanted), optionsOf(event));
   }
 
   async function carryOut(event: ResourceEvent, stack: string): Promise<ResourceOutcome> {
@@ -66,6 +67,16 @@ export function registrarHandler(
       outcome = { failure: error instanceof Refusal ? error.message : `Leeward's registrar failed: ${String(error)}` };
     }
     await reply(ports, event, stack, outcome);
+  };
+}
+
+/** A restored table lacks the DAGs that are newer than its copy, and so would have them catch up on work that is done. */
+function optionsOf(event: ResourceEvent): RegisterOptions {
+  const { Table } = event.ResourceProperties;
+  const before = event.RequestType === 'Update' ? event.OldResourceProperties.Table : undefined;
+  if (before === undefined || before === Table) return {};
+  return {
+    pauseNew: `The table ${Table} has none of this DAG's history. Check what it would run before you resume it.`,
   };
 }
 

@@ -167,7 +167,7 @@ function outlineOf(spec: DagSpec): DagOutline {
 function register(
   id: string,
   stored: DagRecord | undefined,
-  { stack, version, from }: DagMessage & { type: 'register' },
+  { stack, version, from, pauseNew }: DagMessage & { type: 'register' },
   context: Context,
 ): Decision<DagRecord> {
   const { now, fact, settings } = context;
@@ -189,9 +189,8 @@ function register(
   const links = relink(id, stored ? [stored.version, version] : [version], context);
   const fromNow = { scheduledSince: now, deadlineCursor: now, late: undefined };
   if (!stored) {
-    const pause = spec.startPaused
-      ? { by: stack, at: now, reason: 'It deploys paused.', holdsTasks: false }
-      : undefined;
+    const reason = spec.startPaused ? 'It deploys paused.' : pauseNew;
+    const pause = reason === undefined ? undefined : { by: stack, at: now, reason, holdsTasks: false };
     return {
       record: passOver({ id, stack, version, versions, ...outline, ...fromNow, pause, recentRuns: [] }, now),
       effects: links,

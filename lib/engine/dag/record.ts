@@ -97,8 +97,14 @@ export interface DagRecord extends DagOutline {
 }
 
 export type DagMessage =
-  /** `from` is the stack that it may be taken over from. */
-  | { readonly type: 'register'; readonly stack: string; readonly version: string; readonly from?: string }
+  /** `from` is the stack that it may be taken over from. With `pauseNew`, a DAG that has no record is paused for that reason. */
+  | {
+      readonly type: 'register';
+      readonly stack: string;
+      readonly version: string;
+      readonly from?: string;
+      readonly pauseNew?: string;
+    }
   | { readonly type: 'retire'; readonly stack: string }
   | { readonly type: 'pause'; readonly pause: Omit<Pause, 'at'>; readonly missesDueSlots?: boolean }
   /** With `undoing` or `pausedAt`, it ends only the pause of that bulk action or that time. */

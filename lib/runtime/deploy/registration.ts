@@ -44,6 +44,11 @@ function versionOf(spec: DagSpec, { values, containers }: Bindings): DagVersion 
   };
 }
 
+export interface RegisterOptions {
+  /** Pauses each DAG that the store has never had, and gives this as the reason. */
+  readonly pauseNew?: string;
+}
+
 export type Registration = ReturnType<typeof createRegistration>;
 
 export function createRegistration({ ports, factLoader }: Services, dispatcher: Dispatcher) {
@@ -105,7 +110,12 @@ export function createRegistration({ ports, factLoader }: Services, dispatcher: 
   }
 
   /** Makes the stack's DAGs and pools those of the manifest, and retires the ones it no longer has. */
-  async function register(stack: string, manifest: Manifest, bindings: Bindings): Promise<void> {
+  async function register(
+    stack: string,
+    manifest: Manifest,
+    bindings: Bindings,
+    { pauseNew }: RegisterOptions = {},
+  ): Promise<void> {
     if (manifest.format > SPEC_FORMAT) {
       throw new Refusal(
         'invalid',
@@ -128,7 +138,13 @@ export function createRegistration({ ports, factLoader }: Services, dispatcher: 
       const owner = dagOwners.get(version.spec.id);
       if (owner?.value !== hash) await blobs.put(versionBlob(hash), text);
       factLoader.keepVersion(hash, version, text.length);
-      await dispatcher.send('dag', version.spec.id, { type: 'register', stack, version: hash, from: owner?.stack });
+      await dispatcher.send('dag', version.spec.id, {
+        type: 'register',
+        stack,
+        version: hash,
+        from: owner?.stack,
+        pauseNew,
+      });
     });
 
     await each(dags.released, ({ name, returnTo }) =>

@@ -76,7 +76,7 @@ export interface RegistrationProperties extends DeployedValues {
   readonly Manifest: { readonly Bucket: string; readonly Key: string };
   /** The hashes of values that came ahead, each in a `VALUES_RESOURCE`, because one request could not hold them. */
   readonly Parts?: readonly string[];
-  /** Never read. When the installation adopts another table, this makes CloudFormation register the stack again. */
+  /** When the installation adopts another table, this makes CloudFormation register the stack again. */
   readonly Table?: string;
 }
 
