@@ -16,6 +16,7 @@ export interface PythonImageOptions {
 
 const UV = 'uv==0.14.0';
 const PIP = 'pip install --no-cache-dir';
+const UV_PIP = 'uv pip install --system --no-cache --compile-bytecode';
 
 /** What tools leave in a folder, and what holds a developer's secrets. */
 const LEFT_OUT = ['.git', '.venv', '.env', '.env.*', '__pycache__', '.*_cache', 'node_modules', 'cdk.out', '.leeward']
@@ -98,15 +99,14 @@ function installationOf(root: string, read: (name: string) => string | undefined
   const project = read('pyproject.toml');
   if (project === undefined)
     throw new ValueError(`${root} has no requirements.txt or pyproject.toml. Add one, which may be empty.`);
-  const withUv = (...commands: string[]) => [`${PIP} ${UV}`, ...commands].join(' && ');
+  // pip knows nothing of the indexes that a project names for uv, and would fetch a private package's name from PyPI.
+  const withUv = (...commands: string[]) => ({ needs: '.', command: [`${PIP} ${UV}`, ...commands].join(' && ') });
   if (existsSync(join(root, 'uv.lock'))) {
-    const exported = 'uv export --quiet --no-cache --locked --no-dev --no-hashes --output-file locked.txt';
-    return { needs: '.', command: withUv(exported, `${PIP} --requirement locked.txt`) };
+    const exported = 'uv export --quiet --no-cache --locked --no-dev --output-file pylock.toml';
+    return withUv(exported, `${UV_PIP} --preview-features pylock --requirement pylock.toml`);
   }
   const lock = ['poetry.lock', 'pdm.lock', 'pylock.toml'].find((name) => existsSync(join(root, name)));
   if (lock)
     throw new ValueError(`it cannot install the versions in ${join(root, lock)}. Export them to requirements.txt.`);
-  if (/^\s*\[build-system\]/m.test(project)) return { needs: '.', command: `${PIP} --editable .` };
-  const listed = 'uv pip compile --quiet --no-cache pyproject.toml --output-file locked.txt';
-  return { needs: '.', command: withUv(listed, `${PIP} --requirement locked.txt`) };
+  return withUv(`${UV_PIP} ${/^\s*\[build-system\]/m.test(project) ? '--editable .' : '--requirement pyproject.toml'}`);
 }

@@ -87,11 +87,12 @@ test('pythonImage publishes the code and a Dockerfile, and leaves out what is pr
 });
 
 test.each([
-  [{ 'requirements.txt': '-r base.txt' }, '--requirement requirements.txt'],
-  [{ 'pyproject.toml': '[project]' }, 'uv pip compile'],
-  [{ 'pyproject.toml': '[build-system]' }, '--editable .'],
-  [{ 'pyproject.toml': '[project]', 'uv.lock': '' }, '--locked'],
+  [{ 'requirements.txt': '-r base.txt' }, /--requirement requirements.txt/],
+  // Only uv takes each package from the index that the project names for it.
+  [{ 'pyproject.toml': '[project]' }, /&& uv pip install [^&]*--requirement pyproject.toml\n/],
+  [{ 'pyproject.toml': '[build-system]' }, /&& uv pip install [^&]*--editable \.\n/],
+  [{ 'pyproject.toml': '[project]', 'uv.lock': '' }, /--locked .*&& uv pip install [^&]*--requirement pylock.toml\n/],
 ])('pythonImage copies the whole folder before it installs %j', (files, command) => {
   const [, after] = contextOf({ 'sales.py': '', ...files }).dockerfile.split('COPY . .\nRUN ');
-  expect(after).toContain(command);
+  expect(after).toMatch(command);
 });
