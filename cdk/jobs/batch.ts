@@ -36,6 +36,7 @@ export function batchJob(definition: string | IJobDefinitionRef, options: BatchJ
     const called = shippedFunction<Shipped>(dag, 'batch');
     const jobs = resourceArn(dag, 'batch', 'job/', '*');
     allow(called, ['batch:SubmitJob'], defined.arn, `${defined.arn}:*`, queued.arn, jobs);
+    // A tag would not narrow this: the right to tag a job as it is submitted is the right to tag any job.
     allow(called, ['batch:TerminateJob'], jobs);
     // Batch cannot limit these to any resource.
     allow(called, ['batch:DescribeJobs', 'batch:ListJobs'], '*');

@@ -14,7 +14,10 @@ export interface GlueJobResource {
 export interface GlueJobOptions {
   /** They replace the job's default arguments of the same names, such as `--day`. */
   readonly arguments?: Readonly<Record<string, AnyInput>>;
-  /** @default - the job's own */
+  /**
+   * Glue takes it only together with `numberOfWorkers`.
+   * @default - the job's own
+   */
   readonly workerType?: Input<string>;
   /** @default - the job's own */
   readonly numberOfWorkers?: Input<number>;
@@ -25,6 +28,8 @@ export function glueJob(job: string | GlueJobResource, options: GlueJobOptions =
   return (dag) => {
     const input = checked(options, [], ['arguments', 'workerType', 'numberOfWorkers']);
     shaped('arguments', input.arguments, 'an object');
+    if ((input.workerType === undefined) !== (input.numberOfWorkers === undefined))
+      throw new ValueError('Glue refuses a run that has only one of workerType and numberOfWorkers. Give both.');
     const name = nameOf('the Glue job', job, (made) => made.jobRef?.jobName ?? made.jobName);
     if (job instanceof CfnJob && job.maxRetries)
       throw new ValueError(
