@@ -1,7 +1,7 @@
 import { App, Duration, Stack } from 'aws-cdk-lib';
 import { Template } from 'aws-cdk-lib/assertions';
 import { Secret } from 'aws-cdk-lib/aws-secretsmanager';
-import { Orchestrator, slack, webhook } from 'leeward';
+import { Dag, Orchestrator, slack, webhook } from 'leeward';
 import { DagTest } from 'leeward/testing';
 import { beforeAll, expect, test } from 'vitest';
 import { propertiesOf } from '../aws/support/templates';
@@ -97,6 +97,29 @@ test('bad options are refused by name, and an address is never repeated', () => 
   expect(() => orders.alertTo('ada@example.com', { logLines: 5 })).toThrow('logLines works with slack()');
   expect(() => orders.alertTo(address)).toThrow('alertTo was given a URL');
   expect(() => slack({ secret: address as never })).toThrow(/^(?!.*made-up).*a Secrets Manager secret/);
+});
+
+test('the longest filter that is accepted fits an EventBridge rule', () => {
+  const stack = new Stack(new App(), 'Data');
+  const orchestrator = Orchestrator.fromName(stack, 'Leeward', 'x'.repeat(32));
+  const ids = (count: number) => Array.from({ length: count }, (_, n) => String(n).padStart(23, 'd'));
+  const alert = (count: number) =>
+    orchestrator.alertTo('ada@example.com', { dags: ids(count), approvals: true, recoveries: true });
+  expect(() => alert(65)).toThrow('an EventBridge rule has room for 1700');
+  alert(64);
+  const [rule] = Object.values(Template.fromStack(stack).findResources('AWS::Events::Rule'));
+  expect(JSON.stringify(rule?.Properties.EventPattern).length).toBeLessThanOrEqual(2048);
+});
+
+test('two apps that differ only in the name of their stack can alert to one channel', () => {
+  const names = ['sales', 'stock'].map((stackName) => {
+    const stack = new Stack(new App(), 'Dags', { stackName });
+    const dag = new Dag(stack, stackName, { orchestrator: Orchestrator.fromName(stack, 'Leeward', 'default') });
+    dag.join('done');
+    dag.alertTo(slack({ secret: Secret.fromSecretNameV2(stack, 'Slack', 'slack') }));
+    return Object.values(Template.fromStack(stack).findResources('AWS::Lambda::Function'))[0]?.Properties.FunctionName;
+  });
+  expect(new Set(names).size).toBe(2);
 });
 
 test("a destination adds nothing that costs while idle, and gets the installation's alarms unless it is filtered", () => {

@@ -7,6 +7,7 @@ import { installationNames } from '../../../lib/spec/deploy/deployment';
 import { at, knownOnly, wrong } from '../../synthesis/checks';
 import { digest } from '../../synthesis/digest';
 import { bundledFunction } from '../bundled-function';
+import { deployedStackOf } from '../shared-values';
 
 export interface DestinationProps {
   /** Holds the address to post to. Whoever knows that address can post there, so it stays out of the template. */
@@ -45,7 +46,9 @@ export const webhook = (props: DestinationProps): AlertDestination => new AlertD
 export class Notifier extends Construct {
   static of(scope: Construct, installationName: string, destination: AlertDestination): Notifier {
     const stack = Stack.of(scope);
-    const hash = digest(`${stack.node.path} ${installationName} ${destination.label}`).slice(0, 12);
+    // Two apps can have the same construct paths, but not the same stack name.
+    const place = `${deployedStackOf(stack).stackName} ${stack.node.path}`;
+    const hash = digest(`${place} ${installationName} ${destination.label}`).slice(0, 12);
     const id = `LeewardNotifier-${hash}`;
     const existing = stack.node.tryFindChild(id);
     if (existing instanceof Notifier) return existing;

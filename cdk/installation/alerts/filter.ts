@@ -30,6 +30,9 @@ export interface AlertOptions {
 
 const OPTIONS = ['owners', 'tags', 'dags', 'approvals', 'recoveries', 'logLines'];
 
+/** A rule's pattern may have 2,048 characters, and the rest of it takes up to 300. */
+const MAX_FIELDS_LENGTH = 1_700;
+
 /** Checked options. EventBridge applies them as `pattern`, and `DagTest` as `matches`. */
 export class AlertFilter {
   readonly logLines: number | undefined;
@@ -56,6 +59,11 @@ export class AlertFilter {
       ...(flag('recoveries', recoveries) ? (['recovery'] as const) : []),
     ];
     this.logLines = optional(logLines, (given) => wholeNumber('logLines', given, 1, 50));
+    const length = JSON.stringify(this.fields).length;
+    if (length > MAX_FIELDS_LENGTH)
+      throw new ValueError(
+        `owners, tags and dags come to ${length} characters, and an EventBridge rule has room for ${MAX_FIELDS_LENGTH}. Give the DAGs one tag, or call alertTo for each part of the list.`,
+      );
   }
 
   get pattern(): EventPattern {
