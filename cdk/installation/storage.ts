@@ -62,7 +62,7 @@ export class Storage extends Construct {
   }
 
   grantReadTaskLogs(grantee: IGrantable): void {
-    allow(grantee, ['logs:GetLogEvents'], this.taskLogs.logGroupArn);
+    allow(grantee, ['logs:GetLogEvents', 'logs:DescribeLogStreams'], this.taskLogs.logGroupArn);
   }
 }
 

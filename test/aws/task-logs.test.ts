@@ -132,15 +132,15 @@ describe('reading', () => {
     expect(await reader.read(STREAM, { after, limit: 10 })).toEqual({ lines: [], after });
   });
 
-  test('of a task that has long been silent, reading on and reading back give every line once', async () => {
+  test('a task that has long been silent opens on its last lines, and reading on and back give every line once', async () => {
     const [driver, from] = [open(), clock.now()];
     driver.write('first');
     await clock.sleep(3 * DAY);
     driver.write('late');
     const tail = await reader.read(STREAM, { limit: 10 }, { from });
-    expect(tail.lines).toEqual([]);
+    expect(texts(tail)).toEqual(['first']);
     await clock.sleep(5_000);
-    const seen: string[] = [];
+    const seen = texts(tail);
     for (let { before } = tail; before; ) {
       const page = await reader.read(STREAM, { before, limit: 10 }, { from });
       seen.unshift(...texts(page));

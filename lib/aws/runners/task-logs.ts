@@ -1,5 +1,6 @@
 import {
   type CloudWatchLogsClient,
+  DescribeLogStreamsCommand,
   GetLogEventsCommand,
   type GetLogEventsRequest,
   InvalidParameterException,
@@ -82,9 +83,11 @@ export class TaskLogs {
     const request = { ...stream, ...(times && this.boundsOf(times)) };
     const limit = Math.min(range.limit, MAX_PAGE_EVENTS);
     try {
-      return range.after !== undefined || range.fromStart
-        ? await this.readForward(request, range.after ?? START, limit)
-        : await this.readBackward(request, range.before, limit);
+      if (range.after !== undefined || range.fromStart)
+        return await this.readForward(request, range.after ?? START, limit);
+      return await (range.before === undefined
+        ? this.readTail(request, limit)
+        : this.readBackward(request, range.before, limit));
     } catch (error) {
       if (!(error instanceof InvalidParameterException) || (range.after ?? range.before) === undefined) throw error;
       throw new Refusal('invalid', 'This log cursor is not valid, or is over a day old. Read again without it.');
@@ -121,6 +124,20 @@ export class TaskLogs {
       if (page.lines.length > 0) return { lines: page.lines, after, ...(nextToken && { before: page.backward }) };
     }
     return { lines: [], after };
+  }
+
+  /** A task that has long been silent has only empty pages near its end, so the stream is asked when it last had a line. */
+  private async readTail(request: GetLogEventsRequest, limit: number): Promise<LogPage> {
+    const tail = await this.readBackward(request, undefined, limit);
+    if (tail.lines.length > 0 || tail.before === undefined) return tail;
+    const { logGroupName, logStreamName } = request;
+    // A name comes before all those that begin with it.
+    const { logStreams: [stream] = [] } = await this.client.send(
+      new DescribeLogStreamsCommand({ logGroupName, logStreamNamePrefix: logStreamName, limit: 1 }),
+    );
+    // This time can be an hour behind. Any later lines are then found by reading on.
+    const lastAt = stream?.lastEventTimestamp;
+    return lastAt === undefined ? tail : this.readBackward({ ...request, endTime: lastAt + 1 }, undefined, limit);
   }
 
   private async readBackward(

@@ -45,7 +45,7 @@ export async function needsOf({ role: principal, action, input }: AwsCall, accou
       return on(name.startsWith('arn:') ? name : arnOf('lambda', `function:${name}`));
     }
     case 'logs':
-      return on(arnOf('logs', `log-group:${input.logGroupName}:log-stream:${input.logStreamName}`));
+      return on(arnOf('logs', `log-group:${input.logGroupName}:log-stream:${input.logStreamName ?? ''}`));
     case 'secretsmanager':
       return on(await account.secretArn(String(input.SecretId ?? input.Name)));
     case 'events':

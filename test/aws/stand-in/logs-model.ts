@@ -88,6 +88,22 @@ export class LogsModel {
     return {};
   }
 
+  /** A stream's last time "typically updates in less than an hour", so here it takes the hour. */
+  describeLogStreams(input: { logGroupName: string; logStreamNamePrefix: string; limit?: number }): object {
+    const { logGroupName, logStreamNamePrefix, limit = 50 } = input;
+    const keys = [...this.streams.keys()].filter((key) => key.startsWith(`${logGroupName}:${logStreamNamePrefix}`));
+    const isCounted = ({ timestamp, receivedAt = timestamp }: StoredEvent) =>
+      receivedAt <= this.options.now() - 3_600_000;
+    const logStreams = keys
+      .sort()
+      .slice(0, limit)
+      .map((key) => ({
+        logStreamName: key.slice(logGroupName.length + 1),
+        lastEventTimestamp: this.streams.get(key)?.findLast(isCounted)?.timestamp,
+      }));
+    return { logStreams };
+  }
+
   /** A page is a slice of time, so where a stream is quiet it is empty. Backward, slices are counted from now. */
   getLogEvents(input: GetLogEventsInput): object {
     const { nextToken, startFromHead = false, limit = 10_000, startTime = 0, endTime = Infinity } = input;

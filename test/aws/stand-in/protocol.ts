@@ -27,6 +27,7 @@ export function answer({ ecs, logs }: Models, target: string, body: string): Ans
     'AmazonEC2ContainerServiceV20141113.StopTask': () => ecs.stopTask(input),
     'Logs_20140328.CreateLogStream': () => logs.createLogStream(input),
     'Logs_20140328.PutLogEvents': () => logs.putLogEvents(input),
+    'Logs_20140328.DescribeLogStreams': () => logs.describeLogStreams(input),
     'Logs_20140328.GetLogEvents': () => logs.getLogEvents(input),
   };
   try {
