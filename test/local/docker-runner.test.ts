@@ -70,7 +70,7 @@ test("a warm step replaces the image's entry point, as it does on AWS", async ()
 test('a task is pulled, created, attached to, inspected and removed', async () => {
   const { run, calls, leftovers } = docker({ entryPoint: ['sh', '-c'], platform: 'linux/arm64' });
   const { launch, report, log } = await run(['echo "$A"; exit 3'], { environment: { A: 'a=b c' } });
-  expect(report).toMatchObject({ imageDigest: 'sha256:pulled', exit: { cause: 'exited', exitCode: 3 } });
+  expect(report).toMatchObject({ imageDigest: 'sha256:pulled-linux/arm64', exit: { cause: 'exited', exitCode: 3 } });
   expect(log).toEqual(['a=b c']);
   const name = `leeward-${launch.token}`;
   expect(
@@ -82,6 +82,7 @@ test('a task is pulled, created, attached to, inspected and removed', async () =
     `create --name ${name} --init --platform linux/arm64 --memory 512m --memory-swap 512m ` +
       `--env PYTHONUNBUFFERED=1 --env LEEWARD_OUTPUT=${launch.environment.LEEWARD_OUTPUT} --env A=a=b c ` +
       '--entrypoint sh -- alpine:3 -c echo "$A"; exit 3',
+    `container inspect --format {{.Image}} ${name}`,
     `start --attach ${name}`,
     `container inspect --format {{json .State}} ${name}`,
     `rm --force --volumes ${name}`,
@@ -98,6 +99,13 @@ test('an asset is built once for all the tasks that wait for it', async () => {
   expect(calls('build').map((call) => call.join('|'))).toEqual([
     `build|--platform|linux/amd64|--tag|leeward-local:abc123-linux-amd64|--file|${directory}/ci/Dockerfile|--target|slim|--build-arg|V=1 2|${directory}`,
   ]);
+});
+
+test('an attempt records the image that it ran, though the engine had that name for another platform', async () => {
+  const { run } = docker();
+  const arm = rig({ runner: 'docker', platform: 'linux/arm64' });
+  const digests = [(await run('true')).report?.imageDigest, (await arm.run('true')).report?.imageDigest];
+  expect(digests).toEqual(['sha256:pulled-linux/amd64', 'sha256:pulled-linux/arm64']);
 });
 
 test('one folder is built again for another platform', async () => {

@@ -18,6 +18,13 @@ function fail(message, code = 1) {
 }
 const container = (name) => read(`container ${name}`) ?? fail(`Error response from daemon: No such container: ${name}`);
 
+/** A name holds one image, which is the last that was pulled or built. */
+function pull(name, platform) {
+  if (/^(absent|leeward-local)/.test(name)) fail(`Error response from daemon: pull access denied for ${name}`);
+  write(`image ${name}`, `sha256:pulled-${platform}`);
+  write(`platform ${name}`, platform);
+}
+
 const [text, list, flag] = [{ type: 'string' }, { type: 'string', multiple: true }, { type: 'boolean' }];
 
 /** The options that each command takes. Any other is an error, as it is for Docker. */
@@ -29,13 +36,7 @@ const COMMANDS = {
     (_, [name]) => console.log(read(`image ${name}`) ?? fail(`Error response from daemon: No such image: ${name}`)),
   ],
 
-  pull: [
-    { platform: text },
-    (_, [name]) => {
-      if (name.startsWith('absent')) fail(`Error response from daemon: pull access denied for ${name}`);
-      write(`image ${name}`, 'sha256:pulled');
-    },
-  ],
+  pull: [{ platform: text }, ({ platform }, [name]) => pull(name, platform)],
 
   build: [
     { platform: text, tag: text, file: text, target: text, 'build-arg': list },
@@ -66,14 +67,15 @@ const COMMANDS = {
     ) => {
       if (read(`container ${name}`)) fail(`Error response from daemon: Conflict. The name "/${name}" is in use`);
       if (!read(`image ${image}`)) fail(`Unable to find image '${image}' locally`);
-      if ((read(`platform ${image}`) ?? platform) !== platform)
-        fail(`image with reference ${image} was found but does not match the specified platform`);
+      // The daemon counts an image for another platform as missing, and the client then pulls.
+      if ((read(`platform ${image}`) ?? platform) !== platform) pull(image, platform);
       // A name with no value takes the client's own.
       const pairs = env.map((each) => each.match(/^([^=]+)=(.*)$/s)?.slice(1) ?? [each, process.env[each]]);
       const mounts = mount.map((each) => each.match(/^type=bind,"source=(.+)",target=([^,]+)(,readonly)?$/));
       const mounted = (word) => mounts.reduce((rest, [, source, target]) => rest.replace(target, `${source}/`), word);
       const argv = [...(entrypoint ? [entrypoint] : []), ...command];
       write(`container ${name}`, {
+        Image: read(`image ${image}`),
         argv: argv.map(mounted),
         cwd: workdir && mounted(workdir),
         env: Object.fromEntries(pairs),
@@ -122,7 +124,11 @@ const COMMANDS = {
     (_, [name]) => container(name).State.Pid && process.kill(container(name).State.Pid, 'SIGTERM'),
   ],
 
-  'container inspect': [{ format: text }, (_, [name]) => console.log(JSON.stringify(container(name).State))],
+  'container inspect': [
+    { format: text },
+    ({ format }, [name]) =>
+      console.log(format === '{{.Image}}' ? container(name).Image : JSON.stringify(container(name).State)),
+  ],
 
   rm: [
     { force: flag, volumes: flag },

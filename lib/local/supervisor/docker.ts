@@ -75,7 +75,7 @@ async function runContainer(job: Job, program: Program): Promise<ContainerEnding
   const absence = await checkEngine();
   if (absence) return absence;
   const image = await ensureImage(job);
-  if ('cause' in image) return image;
+  if (typeof image !== 'string') return image;
   const aws = plan.profile ? await credentialsOf(plan.profile) : { environment: {}, secrets: {} };
   if ('cause' in aws) return aws;
   job.log.mask(aws.secrets);
@@ -83,12 +83,14 @@ async function runContainer(job: Job, program: Program): Promise<ContainerEnding
   const name = containerNameOf(plan.request.token);
   const secrets = { ...aws.secrets, ...plan.secrets };
   const environment = { ...aws.environment, ...plan.environment };
-  const args = createArguments(job, program, image.name, environment, Object.keys(secrets));
+  const args = createArguments(job, program, image, environment, Object.keys(secrets));
   try {
     const created = await runTool('docker', ['create', '--name', name, ...args], { ...process.env, ...secrets });
     if (!created.ok) return refuse(`Docker could not create the container: ${created.stderr}`);
     if (stop.aborted) return { cause: 'stopped' };
-    job.running(undefined, image.digest);
+    // Docker pulls again if the image that it has is for another platform, so only the container knows which it got.
+    const used = await runTool('docker', ['container', 'inspect', '--format', '{{.Image}}', name]);
+    job.running(undefined, used.ok ? used.stdout : undefined);
     await startAndWait(name, job);
     return await endingOf(name);
   } finally {
