@@ -2,6 +2,9 @@ import { text } from 'node:stream/consumers';
 import { App, Stack } from 'aws-cdk-lib';
 import { afterAll, beforeAll, beforeEach, expect, test, vi } from 'vitest';
 import { diagnose, OLDEST_BOOTSTRAP } from '../../lib/aws/doctor/doctor';
+import { toAttributes } from '../../lib/aws/store/dynamo-items';
+import { keyOf } from '../../lib/runtime/store/keys';
+import { STORE_FORMAT } from '../../lib/runtime/store/migrations';
 import { VERSION } from '../../lib/spec/version';
 import { listen } from '../api/listen';
 
@@ -12,6 +15,19 @@ const route = (target: string, state = 'active') =>
 const INTERNET = route('<gatewayId>igw-1</gatewayId>');
 const NAT = '<natGatewayId>nat-1</natGatewayId>';
 
+const OWN_IMAGE = '123456789012.dkr.ecr.us-east-1.amazonaws.com/tools:1';
+const IN_VPC = ['s3', 'logs', 'ecr.api', 'ecr.dkr'];
+
+/** An account whose orchestrator has a route out, and whose one container runs in a subnet that has none. */
+const isolated = (variant: string, endpoints: string[], helperImage?: string) => {
+  const target = { taskDefinitions: { [variant]: 'tools:1' }, logGroup: 'g', logPrefix: 'p', subnets: ['subnet-b'] };
+  const containers = {
+    'Data/Tools': { image: OWN_IMAGE, helperImage, target },
+    'Data/Step': { image: 'f', target: {} },
+  };
+  return { ownSubnets: 'subnet-a', mainRoutes: '', endpoints, containers };
+};
+
 const SOUND = {
   bootstrap: '28' as string | undefined,
   /** An account's own values. The default is 6. */
@@ -19,11 +35,14 @@ const SOUND = {
   unreserved: 1_000,
   isInstalled: true,
   publicIp: 'ENABLED',
+  ownSubnets: 'subnet-a,subnet-b',
   subnets: ['subnet-a', 'subnet-b'],
   /** subnet-a has a table of its own, and subnet-b the VPC's main one. */
   ownRoutes: INTERNET,
   mainRoutes: INTERNET,
   endpoints: [] as string[],
+  /** The bindings of the one DAG. */
+  containers: {} as Record<string, object>,
   version: VERSION,
   denied: '',
 };
@@ -40,7 +59,7 @@ const table = (id: string, association: string, routes: string) =>
   `<routeTableId>${id}</routeTableId>${set('associationSet', [association])}<routeSet>${routes}</routeSet>`;
 const endpoint = (service: string) =>
   `<serviceName>com.amazonaws.us-east-1.${service}</serviceName><state>available</state>` +
-  (service === 's3'
+  (['s3', 'dynamodb'].includes(service)
     ? `<vpcEndpointType>Gateway</vpcEndpointType>${set('routeTableIdSet', ['rtb-main'])}`
     : '<vpcEndpointType>Interface</vpcEndpointType><privateDnsEnabled>true</privateDnsEnabled>');
 
@@ -63,13 +82,22 @@ const OPERATIONS: Record<string, (input: Record<string, string>) => object | str
   }),
   'GET /2015-03-31/functions/leeward-default-registrar/configuration'() {
     const Variables = {
-      LEEWARD_SUBNETS: 'subnet-a,subnet-b',
+      LEEWARD_TABLE: 'records',
+      LEEWARD_BUCKET: 'versions',
+      LEEWARD_SUBNETS: account.ownSubnets,
       LEEWARD_SECURITY_GROUPS: 'sg-1',
       LEEWARD_ASSIGN_PUBLIC_IP: account.publicIp,
       LEEWARD_SETTINGS: '{"maxActiveFunctions":2}',
     };
     return account.isInstalled ? { Environment: { Variables } } : error('ResourceNotFoundException', 404);
   },
+  Query: () => ({ Items: [{ parentOrder: { S: 'orders' }, summary: { S: '{"id":"orders"}' } }] }),
+  BatchGetItem() {
+    const stored = { format: STORE_FORMAT, record: { id: 'orders', version: 'abc' } };
+    const { body, ...rest } = toAttributes({ ...keyOf({ kind: 'dag', id: 'orders' }), revision: 1, body: stored });
+    return { Responses: { records: [{ ...rest, body: { B: Buffer.from(body?.B ?? []).toString('base64') } }] } };
+  },
+  'GET /versions/specs/abc.json': () => ({ bindings: { containers: account.containers } }),
   DescribeSubnets: () =>
     set(
       'subnetSet',
@@ -120,6 +148,7 @@ test.each<[string, Partial<typeof SOUND>, RegExp[]]>([
       /^warning Fargate Spot: .*L-36FBB829/,
       /^warning Lambda: .*L-B99A9384/,
       /^warning Subnets/,
+      /^warning Containers/,
       /^warning Version: There is no installation/,
     ],
   ],
@@ -144,6 +173,23 @@ test.each<[string, Partial<typeof SOUND>, RegExp[]]>([
     { ownRoutes: '', endpoints: ['s3', 'logs', 'ecr.api', 'ecr.dkr'] },
     [/^failed Subnets: .*for s3\.$/],
   ],
+  [
+    "a container's own subnet with no way out",
+    isolated('Plain', []),
+    [/^failed Containers: "Data\/Tools": subnet-b .*its vpcSubnets.*ecr.api/],
+  ],
+  ['a container with its endpoints', isolated('Plain', IN_VPC), []],
+  [
+    'an agent that can neither be installed nor reach Leeward',
+    isolated('Agent', IN_VPC, 'public.ecr.aws/node'),
+    [/^failed Containers: .*endpoints for lambda, and copy public.ecr.aws\/node to/],
+  ],
+  [
+    'an agent that cannot read its bell',
+    isolated('Agent', [...IN_VPC, 'lambda'], OWN_IMAGE),
+    [/^warning Containers: .*DynamoDB/],
+  ],
+  ['an agent with its endpoints', isolated('Agent', [...IN_VPC, 'lambda', 'dynamodb'], OWN_IMAGE), []],
   ['an older installation', { version: '0.0.9' }, [/^failed Version: .*Deploy the orchestrator/]],
   ['a newer installation', { version: '100.0.0' }, [/^warning Version: .*Upgrade leeward/]],
   ['a call that is denied', { denied: 'GetServiceQuota' }, [/^unknown Fargate: AccessDenied/, /^unknown Fargate Spot/]],

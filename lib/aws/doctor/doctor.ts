@@ -1,11 +1,17 @@
+import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { EC2Client } from '@aws-sdk/client-ec2';
 import { GetFunctionConfigurationCommand, LambdaClient, ListEventSourceMappingsCommand } from '@aws-sdk/client-lambda';
+import { S3Client } from '@aws-sdk/client-s3';
 import { ServiceQuotasClient } from '@aws-sdk/client-service-quotas';
 import { GetParameterCommand, SSMClient, type SSMClientConfig } from '@aws-sdk/client-ssm';
+import { systemClock } from '../../runtime/system-clock';
 import { installationNames } from '../../spec/deploy/deployment';
 import { VERSION } from '../../spec/version';
 import { ignoring, withTimeout } from '../client-config';
-import { engineSettingsFrom, networkFrom } from '../settings';
+import { engineSettingsFrom, networkFrom, variable } from '../settings';
+import { DynamoStore } from '../store/dynamo-store';
+import { S3Blobs } from '../store/s3-blobs';
+import { checkContainers } from './containers';
 import { type Diagnosis, failed, ok, warning } from './diagnosis';
 import { checkFargate, checkLambda, type LambdaUse } from './quotas';
 import { checkRoutes } from './routes';
@@ -54,7 +60,15 @@ export async function diagnose(options: DoctorOptions): Promise<(Diagnosis & { r
     Lambda: async () => checkLambda(lambda, await lambdaUse()),
     async Subnets() {
       const deployed = await variables;
-      return deployed ? checkRoutes(new EC2Client(config), networkFrom(deployed)) : warning(`${absent} to check.`);
+      if (!deployed) return warning(`${absent} to check.`);
+      return checkRoutes(new EC2Client(config), { ...networkFrom(deployed), owner: "the orchestrator's" });
+    },
+    async Containers() {
+      const deployed = await variables;
+      if (!deployed) return warning(`${absent} to check.`);
+      const store = new DynamoStore(new DynamoDBClient(config), variable(deployed, 'LEEWARD_TABLE'), systemClock);
+      const blobs = new S3Blobs(new S3Client(config), variable(deployed, 'LEEWARD_BUCKET'));
+      return checkContainers(new EC2Client(config), { store, blobs }, networkFrom(deployed));
     },
     Version: async () =>
       (await variables)

@@ -12,12 +12,22 @@ import { type Diagnosis, failed, ok, warning } from './diagnosis';
 /** What a task needs in order to pull its image from ECR and write its log, when it cannot reach the internet. */
 const ENDPOINTS = ['ecr.api', 'ecr.dkr', 's3', 'logs'];
 
-/** Whether a task in each of the installation's subnets can reach its image and its log. */
-export async function checkRoutes(client: EC2Client, { subnets, assignPublicIp }: TaskNetwork): Promise<Diagnosis> {
+/** Where some tasks run, and what they must reach from there. */
+export interface NetworkUse extends Omit<TaskNetwork, 'securityGroups'> {
+  /** Whose props chose the subnets, as a possessive. */
+  readonly owner: string;
+  readonly hasAgent?: boolean;
+  /** The images that are not in a private ECR repository. Absent if the images are not known. */
+  readonly publicImages?: readonly string[];
+}
+
+/** Whether a task in each of these subnets can reach its images, its log and, with an agent, Leeward. */
+export async function checkRoutes(client: EC2Client, use: NetworkUse): Promise<Diagnosis> {
+  const { subnets, owner, hasAgent, publicImages } = use;
   const filter = (Name: string, values: readonly string[]) => ({ Filters: [{ Name, Values: [...values] }] });
   const found = await all(paginateDescribeSubnets({ client }, filter('subnet-id', subnets)), (page) => page.Subnets);
   const gone = subnets.filter((id) => !found.some(({ SubnetId }) => SubnetId === id));
-  if (gone.length > 0) return failed(`There is no ${gone.join(' or ')}. Correct the orchestrator's vpcSubnets.`);
+  if (gone.length > 0) return failed(`There is no ${gone.join(' or ')}. Correct ${owner} vpcSubnets.`);
 
   const vpc = [found[0]?.VpcId ?? ''];
   const tables = await all(paginateDescribeRouteTables({ client }, filter('vpc-id', vpc)), (page) => page.RouteTables);
@@ -27,30 +37,37 @@ export async function checkRoutes(client: EC2Client, { subnets, assignPublicIp }
       tables.find(({ Associations }) => Associations?.some(({ Main }) => Main));
     // An account into which a subnet is shared may not be shown its routes.
     if (!table) throw new Error(`No route table was listed for ${subnet}.`);
-    const problem = problemOf(table, assignPublicIp === 'ENABLED');
+    const problem = problemOf(table, use);
     return problem ? [{ table, message: `${subnet} ${problem}` }] : [];
   });
   if (closed.length === 0) return ok(`Tasks have a route to the internet from ${subnets.join(', ')}.`);
 
   const pages = paginateDescribeVpcEndpoints({ client }, filter('vpc-id', vpc));
   const endpoints = await all(pages, (page) => page.VpcEndpoints);
-  const missing = ENDPOINTS.filter((service) =>
-    closed.some(({ table }) => !endpoints.some((endpoint) => serves(endpoint, service, table))),
-  );
+  const lacks = (service: string) =>
+    closed.some(({ table }) => !endpoints.some((endpoint) => serves(endpoint, service, table)));
+  const missing = [...ENDPOINTS, ...(hasAgent ? ['lambda'] : [])].filter(lacks);
   const problems = closed.map(({ message }) => message).join(' ');
-  return missing.length > 0
-    ? failed(`${problems} Or add VPC endpoints for ${missing.join(', ')}.`)
-    : warning(
-        `${problems} Until then, VPC endpoints reach ECR and CloudWatch Logs, but no public image can be pulled.`,
-      );
+  const remedies = [
+    missing.length > 0 && `add VPC endpoints for ${missing.join(', ')}`,
+    publicImages?.length && `copy ${publicImages.join(' and ')} to your own ECR repository`,
+  ].filter(Boolean);
+  if (remedies.length > 0) return failed(`${problems} Or ${remedies.join(', and ')}.`);
+  if (!publicImages)
+    return warning(
+      `${problems} Until then, VPC endpoints reach ECR and CloudWatch Logs, but no public image can be pulled.`,
+    );
+  return hasAgent && lacks('dynamodb')
+    ? warning('Its steps start a few seconds late. Add a gateway endpoint for DynamoDB to its subnets.')
+    : ok('VPC endpoints reach what its tasks need.');
 }
 
-function problemOf({ Routes = [] }: RouteTable, hasPublicIp: boolean): string | undefined {
+function problemOf({ Routes = [] }: RouteTable, { owner, assignPublicIp }: NetworkUse): string | undefined {
   const route = Routes.find(({ DestinationCidrBlock }) => DestinationCidrBlock === '0.0.0.0/0');
-  if (!route) return "has no route to the internet. Add a NAT gateway, or change the orchestrator's vpcSubnets.";
+  if (!route) return `has no route to the internet. Add a NAT gateway, or change ${owner} vpcSubnets.`;
   if (route.State === 'blackhole') return 'routes to a gateway that no longer exists. Replace its route for 0.0.0.0/0.';
-  if (route.GatewayId?.startsWith('igw-') && !hasPublicIp)
-    return "is public, and tasks get no public address. Set the orchestrator's assignPublicIp to true.";
+  if (route.GatewayId?.startsWith('igw-') && assignPublicIp !== 'ENABLED')
+    return `is public, and tasks get no public address. Set ${owner} assignPublicIp to true.`;
   return undefined;
 }
 

@@ -11,7 +11,7 @@ export function addDoctor(program: Command): void {
     .command('doctor')
     .summary('check an AWS account and its installation, and say what to change')
     .description(
-      "Checks the CDK's bootstrap, the Fargate and Lambda quotas, the subnets' routes and the installation's version. " +
+      "Checks the CDK's bootstrap, the Fargate and Lambda quotas, the routes of the orchestrator and of each container, and the installation's version. " +
         'It only reads, and works before the first deploy. Exits 1 if a check fails or cannot be made.',
     );
   withDeploymentOptions(command)
