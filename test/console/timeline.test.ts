@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { costOf, formatCost } from '../../console/src/cost/prices';
+import { costOf, formatCost, totalCostOf } from '../../console/src/cost/prices';
 import { criticalPath, lanesOf, timeIn } from '../../console/src/timeline/lanes';
 import type { AttemptSpan, TaskNode } from '../../lib/client';
 
@@ -69,4 +69,19 @@ test.each([
   ['what never launched is free', { cpu: 256, memoryMiB: 512, endedAt: at(100) }, '$0.00'],
 ])('cost: %s', (_name, attempt, cost) => {
   expect(formatCost(costOf(attempt))).toBe(cost);
+});
+
+test('a warm container is counted once, with its idle time, and a step that found it up adds only its own time', () => {
+  const step = (container: string, from: number, to: number) =>
+    span('step', from, to, {
+      cpu: 1024,
+      memoryMiB: 2048,
+      launchedAt: at(from),
+      agent: { container, launchedAt: at(0) },
+    });
+  const hour = 0.04048 + 2 * 0.004445;
+  const steps = [step('a', 3590, 3600), step('a', 0, 40), step('b', 0, 10), step('b', 10, 20)];
+  expect(totalCostOf(steps)).toBeCloseTo(hour + hour / 60, 9);
+  expect(costOf(step('a', 3564, 3600))).toBeCloseTo(hour / 100, 9);
+  expect(costOf(step('b', 0, 10))).toBeCloseTo(hour / 60, 9);
 });

@@ -2,7 +2,7 @@ import type { ReactNode } from 'react';
 import type { AttemptView, RunView } from '../../../lib/client';
 import { Question } from '../actions/question';
 import { Cost } from '../cost/cost';
-import { costOf } from '../cost/prices';
+import { costOf, foundContainerUp } from '../cost/prices';
 import { Code, JsonCode } from '../ui/code';
 import { Callout } from '../ui/feedback';
 import { formatCommand, formatTick, inWords } from '../ui/format';
@@ -25,7 +25,8 @@ export function AttemptDetails({ run, attempt, instead }: Props) {
   const { dagId, runId } = run;
   const { instance, tryNumber, state, cause, container, question } = attempt;
   const billable = { ...attempt, ...container, isFunction: attempt.function !== undefined };
-  const cost = costOf(billable) > 0 && <Cost of={[billable]} />;
+  const dollars = costOf(billable);
+  const cost = dollars > 0 && <Cost of={[billable]} dollars={dollars} />;
   return (
     <>
       {instead ?? (
@@ -41,6 +42,11 @@ export function AttemptDetails({ run, attempt, instead }: Props) {
           Job: attempt.job?.id && <JobLink {...attempt.job} />,
           Started: attempt.startedAt && <Time at={attempt.startedAt} seconds />,
           Duration: attempt.startedAt && <Duration from={attempt.startedAt} to={attempt.endedAt} />,
+          'Warm container': attempt.agent && foundContainerUp(billable) && (
+            <>
+              Launched <Time at={attempt.agent.launchedAt} seconds />
+            </>
+          ),
           'Retry at': attempt.retryAt && <Time at={attempt.retryAt} seconds />,
         }}
       />

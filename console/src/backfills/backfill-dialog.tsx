@@ -11,6 +11,7 @@ import {
 } from '../../../lib/client';
 import { PreviewList, PreviewSection } from '../actions/preview';
 import { Cost } from '../cost/cost';
+import { totalCostOf } from '../cost/prices';
 import { useClient } from '../data/connection';
 import { useAction } from '../data/use-action';
 import { useDraft } from '../data/use-draft';
@@ -163,7 +164,7 @@ function Estimate({ dag: { id: dagId, tasks }, plan }: { dag: DagView; plan: Bac
   const chosen = withoutCleared(spans).filter(({ instance }) => isChosen(parseInstance(instance).task));
   return (
     <p>
-      <Cost of={chosen} times={plan.runs} /> if each is like the last success.
+      <Cost of={chosen} dollars={plan.runs * totalCostOf(chosen)} /> if each is like the last success.
     </p>
   );
 }

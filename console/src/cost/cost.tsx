@@ -1,11 +1,11 @@
-import { type Billable, FUNCTION_MEMORY_MIB, formatCost, totalCostOf } from './prices';
+import { type Billable, FUNCTION_MEMORY_MIB, formatCost } from './prices';
 
-/** Shows the estimated cost of these attempts, multiplied by `times`. */
-export function Cost({ of: attempts, times = 1 }: { of: readonly Billable[]; times?: number }) {
+/** Shows an estimate for these attempts, with what it assumes. */
+export function Cost({ of: attempts, dollars }: { of: readonly Billable[]; dollars: number }) {
   const assumed = attempts.some(({ isFunction }) => isFunction) ? `, with functions at ${FUNCTION_MEMORY_MIB} MiB` : '';
   return (
     <span>
-      About {formatCost(times * totalCostOf(attempts))} <span className="muted">(us-east-1 estimate{assumed})</span>
+      About {formatCost(dollars)} <span className="muted">(us-east-1 estimate{assumed})</span>
     </span>
   );
 }

@@ -10,9 +10,20 @@ const DOLLARS_PER_GB_SECOND = 0.0000166667;
 const DOLLARS_PER_CALL = 0.0000002;
 export const FUNCTION_MEMORY_MIB = 512;
 
-export type Billable = Pick<AttemptSpan, 'launchedAt' | 'startedAt' | 'endedAt' | 'cpu' | 'memoryMiB' | 'isFunction'>;
+export type Billable = Pick<
+  AttemptSpan,
+  'launchedAt' | 'startedAt' | 'endedAt' | 'cpu' | 'memoryMiB' | 'isFunction' | 'agent'
+>;
 
-/** Fargate bills from the image pull. The launch is the nearest time that is recorded, so this errs high. */
+/** Whether it ran in a warm container that was launched before it, for another step or ahead of time. */
+export function foundContainerUp({ agent, launchedAt }: Billable): boolean {
+  return agent !== undefined && launchedAt !== undefined && agent.launchedAt < launchedAt;
+}
+
+/**
+ * Fargate bills from the image pull. The launch is the nearest time that is recorded, so this errs high. A step that
+ * found its container up adds only its own time.
+ */
 export function costOf(attempt: Billable, now = Date.now()): number {
   const { launchedAt, startedAt, endedAt, cpu, memoryMiB } = attempt;
   const secondsSince = (time: string) => ((endedAt ? Date.parse(endedAt) : now) - Date.parse(time)) / 1000;
@@ -20,15 +31,30 @@ export function costOf(attempt: Billable, now = Date.now()): number {
     return startedAt
       ? DOLLARS_PER_CALL + secondsSince(startedAt) * (FUNCTION_MEMORY_MIB / 1024) * DOLLARS_PER_GB_SECOND
       : 0;
-  const from = launchedAt ?? startedAt;
+  const isShare = foundContainerUp(attempt);
+  const from = isShare ? startedAt : (launchedAt ?? startedAt);
   if (!from || cpu === undefined || memoryMiB === undefined) return 0;
-  const seconds = Math.ceil(secondsSince(from));
+  const seconds = isShare ? secondsSince(from) : Math.max(LEAST_BILLED_SECONDS, Math.ceil(secondsSince(from)));
   const hourly = (cpu / 1024) * DOLLARS_PER_VCPU_HOUR + (memoryMiB / 1024) * DOLLARS_PER_GB_HOUR;
-  return (hourly * Math.max(LEAST_BILLED_SECONDS, seconds)) / 3600;
+  return (hourly * seconds) / 3600;
 }
 
-export const totalCostOf = (attempts: readonly Billable[]): number =>
-  attempts.reduce((sum, attempt) => sum + costOf(attempt), 0);
+/** Each warm container, from its launch to the end of its last step, with the time for which it was idle in between. */
+export function warmContainersOf(attempts: readonly Billable[]): Billable[] {
+  const containers = new Map<string, Billable>();
+  for (const { agent, endedAt, cpu, memoryMiB } of attempts) {
+    if (!agent) continue;
+    const known = containers.get(agent.container);
+    const isLatest = !known || endedAt === undefined || (known.endedAt !== undefined && endedAt > known.endedAt);
+    if (isLatest) containers.set(agent.container, { launchedAt: agent.launchedAt, endedAt, cpu, memoryMiB });
+  }
+  return [...containers.values()];
+}
+
+export function totalCostOf(attempts: readonly Billable[]): number {
+  const billed = [...attempts.filter(({ agent }) => !agent), ...warmContainersOf(attempts)];
+  return billed.reduce((sum, one) => sum + costOf(one), 0);
+}
 
 /** Cents, or two digits of an amount that cents would hide. */
 export function formatCost(dollars: number): string {

@@ -1,18 +1,18 @@
 import { Link, useSearch } from '@tanstack/react-router';
 import { Route } from 'lucide-react';
-import { useEffect, useMemo } from 'react';
+import { memo, useEffect, useMemo } from 'react';
 import type { AttemptSpan, RunView } from '../../../lib/client';
 import { Cost } from '../cost/cost';
-import { totalCostOf } from '../cost/prices';
-import { isLive, useTimeline } from '../data/queries';
+import { totalCostOf, warmContainersOf } from '../cost/prices';
+import { isLive, useBlocker, useTimeline } from '../data/queries';
 import { durationScale } from '../ui/duration-scale';
-import { Empty, Loaded } from '../ui/feedback';
+import { Callout, Empty, Loaded } from '../ui/feedback';
 import { formatDuration, formatTick, inWords, plural } from '../ui/format';
 import { WHEN_CHOSEN } from '../ui/layout';
 import { TaskLink } from '../ui/links';
 import { STATES, StateIcon } from '../ui/state';
 import { type Column, Table } from '../ui/tables/table';
-import { useNow } from '../ui/time';
+import { Sentence, useNow } from '../ui/time';
 import { criticalPath, type Lane, type LanePhase, lanesOf, timeIn, totalTime } from './lanes';
 
 const PHASES: readonly LanePhase[] = ['waiting', 'provisioning', 'running'];
@@ -30,6 +30,19 @@ export default function Timeline({ run }: { run: RunView }) {
   );
 }
 
+const RunCost = memo(({ spans }: { spans: readonly AttemptSpan[] }) => {
+  const dollars = totalCostOf(spans);
+  const [steps, containers] = [spans.filter(({ agent }) => agent).length, warmContainersOf(spans).length];
+  return (
+    <>
+      {steps > containers && (
+        <span className="muted">{`${plural(steps, 'step')} in ${plural(containers, 'warm container')}.`}</span>
+      )}
+      {dollars > 0 && <Cost of={spans} dollars={dollars} />}
+    </>
+  );
+});
+
 function Lanes({ run, spans, complete }: { run: RunView; spans: readonly AttemptSpan[]; complete: boolean }) {
   const now = useNow(isLive(run) ? 1000 : 3_600_000);
   const { tries } = useSearch({ from: '/dags/$dagId/runs/$runId' });
@@ -43,7 +56,7 @@ function Lanes({ run, spans, complete }: { run: RunView; spans: readonly Attempt
     [spans, since, now],
   );
   const critical = useMemo(() => criticalPath(complete ? lanes : [], run.tasks), [lanes, run.tasks, complete]);
-  const cost = useMemo(() => totalCostOf(spans) > 0 && <Cost of={spans} />, [spans]);
+  const { advice } = useBlocker(run).data ?? {};
   const start = lanes[0]?.from ?? 0;
   const { scale, ticks } = durationScale(lanes.reduce((end, { to }) => Math.max(end, to), start) - start, 100, 4);
 
@@ -127,9 +140,16 @@ function Lanes({ run, spans, complete }: { run: RunView; spans: readonly Attempt
           <Route className="critical-mark" /> Critical path
         </span>
         <span className="actions" role="status" aria-label="Cost">
-          {complete ? cost : `Read ${plural(spans.length, 'attempt')} so far`}
+          {complete ? <RunCost spans={spans} /> : `Read ${plural(spans.length, 'attempt')} so far`}
         </span>
       </div>
+      {advice && (
+        <div className="strip">
+          <Callout tone="neutral">
+            <Sentence>{advice}</Sentence>
+          </Callout>
+        </div>
+      )}
       <Table
         label="Timeline"
         columns={columns}

@@ -16,6 +16,7 @@ async function why(context: CommandContext, dagId: string, name?: string, instan
   const next = nextStep(reason);
   context.report(reason, (out) => {
     out.say(reason.message);
+    if (reason.advice) out.say(reason.advice);
     if (next) out.say(['dim', `Next: leeward ${shellLine(next)}`]);
   });
   if (context.kind === 'state' && reason.blocker !== 'ended') context.warn('leeward dev is not running.');

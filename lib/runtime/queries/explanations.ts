@@ -1,17 +1,21 @@
 import { dagBlocker } from '../../engine/dag/blocker';
 import type { DagRecord } from '../../engine/dag/record';
 import { catchesUp } from '../../engine/dag/schedule';
+import type { RunId } from '../../engine/launch';
 import { shownState } from '../../engine/run/instance-states';
 import { openRun } from '../../engine/run/run-scope';
 import { sentence } from '../../engine/sentence';
 import type { Blocker } from '../../engine/why/blocker';
+import { coldStartAdvice } from '../../engine/why/cold-starts';
 import { instanceBlocker, runBlocker } from '../../engine/why/run';
 import { type Slot, slotDueBy, slotsDueAfter, slotsInTurn } from '../../spec/schedule/timetable';
 import { iso } from '../../spec/time';
 import type { Visibility } from '../access/visibility';
 import type { Services } from '../core/commit';
 import { findDag, findInstance, findRun } from '../store/find';
+import { ATTEMPTS, partsOf, startingWith } from '../store/keys';
 import { runsOfSlots } from '../store/slot-runs';
+import { recordIn } from '../store/stored';
 import type { SlotsView } from '../views/dags';
 import type { WhyView } from '../views/runs';
 import { backlogOf } from './backlog';
@@ -21,6 +25,7 @@ type Explanation = Blocker & Pick<WhyView, 'state'>;
 const SLOTS_AHEAD = 10;
 const SLOTS_BACK = 100;
 const RUNS_BACK = 1000;
+const MOST_ATTEMPTS = 1000;
 
 function slotView({ logicalDate, runAfter }: Slot): SlotsView['next'][number] {
   return { logicalDate: iso(logicalDate), runAfter: iso(runAfter) };
@@ -37,6 +42,12 @@ export function createExplanations({ ports, factLoader, settings }: Services, vi
       const found = findInstance(run, instance);
       return { ...instanceBlocker(run, found, clock.now()), state: shownState(run.states.get(found)) };
     });
+  }
+
+  /** A run with very many attempts gets none, so that asking stays cheap. */
+  async function adviceOn(id: RunId): Promise<string | undefined> {
+    const { items, next } = await store.list(partsOf(id), { ...startingWith(ATTEMPTS), limit: MOST_ATTEMPTS });
+    return next === undefined ? coldStartAdvice(items.flatMap((item) => recordIn<'attempt'>(item) ?? [])) : undefined;
   }
 
   async function whyDag(dagId: string): Promise<Explanation> {
@@ -70,10 +81,12 @@ export function createExplanations({ ports, factLoader, settings }: Services, vi
       const { blocker, message, state, see } = await (runId === undefined
         ? whyDag(dagId)
         : whyRun(dagId, runId, instance));
+      const isEndedRun = runId !== undefined && instance === undefined && blocker === 'ended';
+      const advice = isEndedRun ? await adviceOn({ dagId, runId }) : undefined;
       return visibility.view(({ text, hidesAny }) => {
         const isHidden = see?.dagId !== undefined && hidesAny([see.dagId]);
         const poolOnly = see?.pool === undefined ? undefined : { pool: see.pool };
-        return { blocker, message: text(message), state, see: isHidden ? poolOnly : see };
+        return { blocker, message: text(message), advice, state, see: isHidden ? poolOnly : see };
       });
     },
 

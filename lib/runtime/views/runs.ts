@@ -96,6 +96,8 @@ export const WhyView = z.object({
   blocker: z.enum(BLOCKERS),
   /** One sentence: what holds it up, and what clears that. */
   message: z.string(),
+  /** On a run that has ended, and mostly waited for containers to start: what `warm` would save. */
+  advice: z.string().optional(),
   /** The state of the instance that was asked about. It can differ from that of its last attempt. */
   state: z.enum(TASK_STATES).optional(),
   /** Where to look next. */
