@@ -18,6 +18,9 @@ export const PRICES = {
   'Lambda invocations': 0.2 / MILLION,
   'Lambda GB-seconds (estimated)': 0.0000133334,
   'ECS calls': 0,
+  'Fargate vCPU-seconds': 0.04048 / 3600,
+  'Fargate GB-seconds': 0.004445 / 3600,
+  'Public IPv4 seconds': 0.005 / 3600,
   Alarms: 0.1,
   'Custom metrics': 0.3,
   Secrets: 0.4,
@@ -38,6 +41,7 @@ export const ASSUMED_CALL_MS: Readonly<Record<string, number>> = {
   s3: 30,
   logs: 50,
   lambda: 30,
+  sts: 30,
 };
 /** Time on a whole processor, which Lambda gives to a function of `WHOLE_PROCESSOR_GB`. A smaller one takes longer. */
 export const ASSUMED_CPU_MS = { invocation: 5, call: 1 };

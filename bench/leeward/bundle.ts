@@ -18,7 +18,7 @@ const { handler } = await import(${JSON.stringify(pathToFileURL(BUNDLE).href)});
 if (typeof handler !== 'function') throw new Error('The bundle has no handler.');
 console.log(performance.now() - began);`;
 
-const VARIABLES: Partial<InstallationVariables> = {
+export const VARIABLES: Partial<InstallationVariables> = {
   LEEWARD_INSTALLATION: 'default',
   LEEWARD_SETTINGS: '{}',
   LEEWARD_TABLE: 'records',

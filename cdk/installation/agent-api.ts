@@ -5,6 +5,9 @@ import { installationNames } from '../../lib/spec/deploy/deployment';
 import { bundledFunction, type FunctionDefaults } from './bundled-function';
 import type { Scheduler } from './scheduler';
 
+/** A whole vCPU, since its time is the gap between one step and the next. */
+export const AGENT_API_MEMORY_MIB = 1769;
+
 /**
  * The function that agents call. Every installation has it, since stacks that it knows nothing of may add warm
  * containers. It carries a run on from the step that is reported, so it may do all that the scheduler may.
@@ -19,8 +22,7 @@ export class AgentApi extends Construct {
       description: `Leeward ${props.installationName}: hands steps to warm containers`,
       // The agent gives up on a call after 30 seconds.
       timeout: Duration.seconds(29),
-      // A whole vCPU, since its time is the gap between one step and the next.
-      memorySize: 1769,
+      memorySize: AGENT_API_MEMORY_MIB,
       systemLogLevelV2: SystemLogLevel.WARN,
     });
     props.scheduler.shareWorkWith(this.handler);

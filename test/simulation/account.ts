@@ -11,9 +11,10 @@ import { seeded } from './random-dag';
 import { Referee } from './referee';
 import { CALM } from './weather';
 
-const NEW_ACCOUNT_CONCURRENCY = 10;
+export const NEW_ACCOUNT_CONCURRENCY = 10;
 
-export interface AccountOptions extends Partial<Pick<CloudOptions, 'settings' | 'schedulerMemoryMiB' | 'startMs'>> {
+export interface AccountOptions
+  extends Partial<Pick<CloudOptions, 'settings' | 'schedulerMemoryMiB' | 'startMs' | 'usage'>> {
   readonly schedulers?: number;
   readonly helperImage?: string;
 }

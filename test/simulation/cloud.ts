@@ -1,5 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import { NoSuchKey } from '@aws-sdk/client-s3';
+import { AGENT_API_MEMORY_MIB } from '../../cdk/installation/agent-api';
 import { DEFAULT_SCHEDULERS } from '../../cdk/installation/scheduler';
 import { BusEvents } from '../../lib/aws/messaging/bus-events';
 import { SqsBacklog } from '../../lib/aws/messaging/sqs-backlog';
@@ -15,7 +16,7 @@ import { keyAttributes } from '../../lib/aws/store/dynamo-items';
 import { DynamoStore } from '../../lib/aws/store/dynamo-store';
 import { S3Blobs } from '../../lib/aws/store/s3-blobs';
 import type { AgentEvent, AgentResult } from '../../lib/engine/fleet/protocol';
-import type { Clock, Ports } from '../../lib/runtime/ports';
+import type { Clock, Log, Ports } from '../../lib/runtime/ports';
 import { createRuntime } from '../../lib/runtime/runtime';
 import type { Runtime } from '../../lib/runtime/runtime-types';
 import { AGENT_VARIANT } from '../../lib/spec/deploy/agent';
@@ -36,7 +37,7 @@ export const START = Date.parse('2030-01-01T00:00:10Z');
 const NETWORK = { subnets: ['subnet-1'], securityGroups: ['sg-1'], assignPublicIp: 'ENABLED' } as const;
 const LAMBDA_TIMEOUT = MINUTE;
 const INVOKER_TIMEOUT = 15 * MINUTE;
-const AGENT_API = { timeoutMs: 29 * SECOND, memoryMiB: 1769 };
+const AGENT_API = { timeoutMs: 29 * SECOND, memoryMiB: AGENT_API_MEMORY_MIB };
 const VISIBILITY_TIMEOUT = 6 * MINUTE;
 const MAX_RECEIVES = 5;
 const MAX_TICK_AGE = MINUTE;
@@ -44,6 +45,16 @@ const MAX_TICK_AGE = MINUTE;
 const SDK_PAUSE = 500;
 /** The SDK's defaults, for the services whose rates are modelled. Leeward turns retries off for RunTask. */
 const SDK_ATTEMPTS: Readonly<Record<string, number>> = { dynamodb: 4, ecs: 3, logs: 3 };
+
+/** Hears of all that AWS would charge for, but for containers. */
+export interface UsageListener {
+  call(operation: string, input: object): void;
+  /** An invocation of the scheduler or of the agents' function has ended. */
+  invocation(memoryMiB: number, durationMs: number): void;
+  /** A message has been put on the queue, by Leeward or by EventBridge. */
+  message(body: string): void;
+  log: Log;
+}
 
 export interface CloudOptions
   extends Pick<FargateOptions, 'behave' | 'onLaunch' | 'startMs' | 'onAgentGone'>,
@@ -57,6 +68,7 @@ export interface CloudOptions
   /** Whether the table limits each key. A random seed is too small to come near that, and would only be slower. */
   readonly throttlesKeys?: boolean;
   readonly shortestAgentSleepMs?: number;
+  readonly usage?: UsageListener;
 }
 
 /** One Lambda execution environment. Once it has crashed, none of its calls ever returns. */
@@ -104,18 +116,24 @@ export class Cloud {
     const { chance, weather, onWrite } = options;
     [this.chance, this.weather] = [chance, weather];
     this.clock = new FakeClock(START, String(options.seed));
-    this.table = new (options.throttlesKeys ? ThrottledTable : DynamoModel)({
-      now: () => this.clock.now(),
+    const table: DynamoOptions = {
       lag: (update) => (this.happens('lag') ? this.clock.after(chance.below(90 * SECOND), update) : update()),
       cutShort: () => this.happens('throttle'),
       onWrite,
-    });
+    };
+    this.table = options.throttlesKeys
+      ? new ThrottledTable({ ...table, now: () => this.clock.now() })
+      : new DynamoModel(table);
     this.fargate = new Fargate({
       ...options,
       clock: this.clock,
       network: {
         invoke: (event) => this.runAgentApi(event),
-        readBell: (bell) => this.table.GetItem({ Key: keyAttributes(bell) }).Item?.summary?.S,
+        readBell: (bell) => {
+          const input = { Key: keyAttributes(bell) };
+          options.usage?.call('GetItem', input);
+          return this.table.GetItem(input).Item?.summary?.S;
+        },
         shortestSleepMs: options.shortestAgentSleepMs ?? 0,
       },
       emit: (event) =>
@@ -179,6 +197,7 @@ export class Cloud {
   }
 
   private enqueue(body: string, delayMs: number): void {
+    this.options.usage?.message(body);
     const copies = this.happens('drop') ? 0 : this.happens('repeat') ? 2 : 1;
     for (let n = 0; n < copies; n++)
       this.reveal({ body, receives: 0 }, delayMs + 20 + this.chance.below(this.happens('delay') ? 5 * MINUTE : 100));
@@ -226,11 +245,13 @@ export class Cloud {
       return;
     }
     const environment = this.warm.pop() ?? this.environment('scheduler');
-    const endsAt = this.clock.now() + LAMBDA_TIMEOUT;
+    const began = this.clock.now();
+    const endsAt = began + LAMBDA_TIMEOUT;
     let finished = false;
     const finish = (failed: string[] | undefined) => {
       if (finished) return;
       finished = true;
+      this.options.usage?.invocation(environment.processor.memoryMiB, this.clock.now() - began);
       this.lambda.release();
       if (!environment.dead) this.warm.push(environment);
       done(failed);
@@ -264,7 +285,8 @@ export class Cloud {
     if (this.down.agentApi || this.happens('throttle') || !this.lambda.acquire())
       return Promise.reject(tooManyRequests());
     const environment = this.agentApis.pop() ?? this.environment('scheduler', AGENT_API.memoryMiB);
-    environment.endsAt = this.clock.now() + AGENT_API.timeoutMs;
+    const began = this.clock.now();
+    environment.endsAt = began + AGENT_API.timeoutMs;
     environment.processor.take('invocation', this.clock.now());
     return new Promise<AgentResult>((resolve, reject) => {
       environment.onDeath = () => reject(new Error('Injected crash'));
@@ -273,6 +295,7 @@ export class Cloud {
         reject(error);
       });
     }).finally(() => {
+      this.options.usage?.invocation(AGENT_API.memoryMiB, this.clock.now() - began);
       this.lambda.release();
       if (!environment.dead) this.agentApis.push(environment);
     });
@@ -320,6 +343,7 @@ export class Cloud {
               ? tooManyRequests()
               : Object.assign(new Error('Injected: Rate exceeded'), { name: 'ThrottlingException' });
           try {
+            this.options.usage?.call(operation, command.input);
             const reply = call();
             if (this.happens('loseReply')) throw new Error('Injected: the reply was lost');
             return reply;
@@ -349,7 +373,10 @@ export class Cloud {
         function: new LambdaRunner(settings, logs, client),
       },
       events: new BusEvents(client, 'bus', 'test'),
-      log: (level, message, fields) => level !== 'info' && this.note(message, fields),
+      log: (level, message, fields) => {
+        this.options.usage?.log(level, message, fields);
+        if (level !== 'info') this.note(message, fields);
+      },
     } as Ports;
     const runtime = createRuntime(ports, {
       ...this.options.settings,
@@ -429,7 +456,7 @@ function withDates(reply: { tasks?: object[] }): object {
 }
 
 /** Registers task definitions for a version of the image, and gives the binding that launches them. */
-export function bindingFor(fargate: Fargate, revision: number, helperImage?: string) {
+export function bindingFor(fargate: Pick<Fargate, 'ecs'>, revision: number, helperImage?: string) {
   const taskDefinitions = Object.fromEntries(
     ['Command', 'CommandOutput', 'Shell', AGENT_VARIANT, ...(helperImage ? ['CommandFiles'] : [])].map((variant) => [
       variant,
@@ -442,7 +469,7 @@ export function bindingFor(fargate: Fargate, revision: number, helperImage?: str
       family: 'tools',
       containerDefinitions: [
         { name: 'main', image: `tools:${revision}` },
-        ...(taskDefinitionArn.includes('Files') || (helperImage && taskDefinitionArn.includes(AGENT_VARIANT))
+        ...(helperImage && (taskDefinitionArn.includes('Files') || taskDefinitionArn.includes(AGENT_VARIANT))
           ? [{ name: FILE_HELPER_CONTAINER, image: helperImage, essential: false }]
           : []),
       ],

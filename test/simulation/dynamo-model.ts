@@ -41,7 +41,9 @@ export class DynamoModel {
   BatchGetItem({ RequestItems }: { RequestItems: Record<string, { Keys: Row[] }> }) {
     const [[table, { Keys }]] = Object.entries(RequestItems) as [[string, { Keys: Row[] }]];
     const read = Keys.length > 1 && this.options.cutShort() ? 1 : Keys.length;
-    const items = Keys.slice(0, read).flatMap((key) => this.read(key) ?? []);
+    const items = Keys.slice(0, read)
+      .map((key) => this.read(key))
+      .filter((item) => item !== undefined);
     return { Responses: { [table]: items.reverse() }, UnprocessedKeys: { [table]: { Keys: Keys.slice(read) } } };
   }
 

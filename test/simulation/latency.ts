@@ -32,7 +32,7 @@ export function latencyOf(operation: string): number {
 export class Processor {
   private busyUntil = 0;
 
-  constructor(private readonly memoryMiB: number) {}
+  constructor(readonly memoryMiB: number) {}
 
   /** Takes on a piece of work, and says how soon it will be done. */
   take(work: keyof typeof ASSUMED_CPU_MS, now: number): number {

@@ -6,6 +6,7 @@ import type { RunId } from '../../lib/engine/launch';
 import { MINUTE, SECOND } from '../../lib/spec/time';
 import { TESTER } from '../../lib/testing/test-run';
 import { calmAccount } from '../simulation/account';
+import type { UsageListener } from '../simulation/cloud';
 import type { Execution } from '../simulation/fargate';
 import { type Props, workshop } from '../support/dags';
 
@@ -28,8 +29,13 @@ export function chain(dag: Dag, length: number): void {
 }
 
 /** A new account on the models of AWS, with their usual latencies, in which a container takes 30 s to start. */
-export async function warmAccount(dags: Dag[], behave: (step: Execution) => Stub, vcpuQuota = 1_000) {
-  const account = await calmAccount(dags, vcpuQuota, behave, { startMs: START_MS });
+export async function warmAccount(
+  dags: Dag[],
+  behave: (step: Execution) => Stub,
+  vcpuQuota = 1_000,
+  usage?: UsageListener,
+) {
+  const account = await calmAccount(dags, vcpuQuota, behave, { startMs: START_MS, usage });
   const { cloud, ask, referee } = account;
   const observer = cloud.observer();
   return {

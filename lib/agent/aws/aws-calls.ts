@@ -5,7 +5,7 @@ export type Variables = Readonly<Record<string, string | undefined>>;
 /** Where ECS serves a task's credentials. */
 const CREDENTIALS_HOST = 'http://169.254.170.2';
 /** Replaces every service's address, for tests. AWS_ENDPOINT_URL would be meant for the steps. */
-const ENDPOINT_VARIABLE = 'LEEWARD_AGENT_ENDPOINT';
+export const ENDPOINT_VARIABLE = 'LEEWARD_AGENT_ENDPOINT';
 const RENEW_EARLY_MS = 5 * 60_000;
 const TIMEOUT_MS = 10_000;
 
