@@ -32,9 +32,10 @@ export function stateMachine<Output = null>(
       );
     const called = shippedFunction<Shipped<Output>>(dag, 'state-machine');
     const part = (at: number) => Fn.select(at, Fn.split(':', arn));
-    allow(called, ['states:StartExecution'], arn);
-    const executions = `arn:${part(1)}:states:${part(3)}:${part(4)}:execution:${part(6)}:*`;
-    allow(called, ['states:DescribeExecution', 'states:StopExecution'], executions);
+    // Step Functions authorises a call to a version or an alias against the ARN of its machine.
+    const unqualified = (type: string) => `arn:${part(1)}:states:${part(3)}:${part(4)}:${type}:${part(6)}`;
+    allow(called, ['states:StartExecution'], unqualified('stateMachine'));
+    allow(called, ['states:DescribeExecution', 'states:StopExecution'], `${unqualified('execution')}:*`);
     const rate = { service: 'states', perSecond: 5 };
     return { function: called, input: { ...input, machine: arn, hasOutput: output !== undefined }, output, rate };
   };

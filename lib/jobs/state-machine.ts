@@ -19,10 +19,20 @@ async function started(client: SFNClient, id = '') {
   return { id, link: await consoleLink(client, 'states', `/v2/executions/details/${id}`) };
 }
 
+/** An execution's ARN follows from its name, and leaves out the machine's version or alias. */
+function executionOf(machine: string, context: JobContext): string {
+  return [...machine.split(':').slice(0, 7).with(5, 'execution'), nameOf(context)].join(':');
+}
+
 export async function start({ machine, input = {} }: Input, context: JobContext) {
   const client = new SFNClient(CLIENT);
   const request = { stateMachineArn: machine, name: nameOf(context), input: JSON.stringify(input) };
-  const { executionArn } = await client.send(new StartExecutionCommand(request)).catch(refusal(context, FULL));
+  const { executionArn } = await client.send(new StartExecutionCommand(request)).catch((error) =>
+    // Only this attempt has that name. Its first start worked, and `find` looked before that could be seen.
+    error.name === 'ExecutionAlreadyExists'
+      ? { executionArn: executionOf(machine, context) }
+      : refusal(context, FULL)(error),
+  );
   if (executionArn?.split(':')[5] === 'express')
     context.fail(
       'Its state machine is an express one, which has been started but cannot be followed. Use a standard one.',
@@ -32,8 +42,7 @@ export async function start({ machine, input = {} }: Input, context: JobContext)
 
 export async function find({ machine }: Input, context: JobContext) {
   const client = new SFNClient(CLIENT);
-  // An execution's ARN follows from its name, and leaves out the machine's version or alias.
-  const executionArn = [...machine.split(':').slice(0, 7).with(5, 'execution'), nameOf(context)].join(':');
+  const executionArn = executionOf(machine, context);
   return client.send(new DescribeExecutionCommand({ executionArn })).then(
     () => started(client, executionArn),
     (error) => (error.name === 'ExecutionDoesNotExist' ? undefined : refusal(context)(error)),

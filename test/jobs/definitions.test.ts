@@ -255,6 +255,22 @@ describe.each([
   });
 });
 
+test("a state machine's alias can be started", async () => {
+  const stateMachineArn = arnOf('states', 'stateMachine:tidy:live');
+  const policies = new Policies();
+  const { statements } = await defined(stateMachine(stateMachineArn));
+  policies.deployed.push({ PolicyDocument: { Statement: statements }, Roles: ['job'] });
+  const call = { action: 'states:StartExecution', input: { stateMachineArn } as never, path: '/' };
+  expect(await policies.denied(needsOfJobCall(call, `arn:aws:iam::${ACCOUNT}:role/job`, ''))).toEqual([]);
+});
+
+test('a second start of an execution that has already ended follows that execution', async () => {
+  const [input, context] = [{ machine: arnOf('states', 'stateMachine:tidy'), hasOutput: false }, newContext()];
+  const first = await states.start(input, context);
+  services.next = { type: 'ExecutionAlreadyExists' };
+  expect(await states.start(input, context)).toEqual(first);
+});
+
 test('Athena is sent no parameter that it would not take as one value', async () => {
   const before = services.calls.length;
   const start = (value: never) =>

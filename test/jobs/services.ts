@@ -165,7 +165,8 @@ export function needsOfJobCall({ action, input, path }: Call, principal: string,
     case 'elasticmapreduce':
       return on(arnOf('elasticmapreduce', `cluster/${input.JobFlowId ?? input.ClusterId}`));
     case 'states':
-      return on(input.stateMachineArn ?? input.executionArn);
+      // A version or an alias is authorised by the ARN of its machine.
+      return on(input.executionArn ?? String(input.stateMachineArn).split(':').slice(0, 7).join(':'));
     case 'emr-serverless': {
       const own = on(arnOf('emr-serverless', path.replace(/\/jobruns$/, '')));
       const context = { 'iam:PassedToService': 'emr-serverless.amazonaws.com' };
