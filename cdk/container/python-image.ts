@@ -71,7 +71,8 @@ export function pythonImage(folder: string, options: PythonImageOptions = {}): C
       '',
     ].join('\n');
     const own = (read('.dockerignore') ?? '').split(/\r?\n/).filter((line) => /^[^#\s]/.test(line));
-    return new PythonImage(root, { dockerfile, ignored: [...LEFT_OUT, ...own] });
+    // The last rule that matches decides, so a line such as `!src` must not come after these.
+    return new PythonImage(root, { dockerfile, ignored: [...own, ...LEFT_OUT] });
   });
 }
 

@@ -86,6 +86,16 @@ test('pythonImage publishes the code and a Dockerfile, and leaves out what is pr
   expect(dockerfile).toMatch(/python:3\.12-slim\n.*COPY requirements\.txt \.\nRUN pip install .*\nCOPY \. \.\n$/s);
 });
 
+test('pythonImage leaves out what is private, whatever .dockerignore lets back in', () => {
+  const files = {
+    'sales.py': '',
+    'requirements.txt': '',
+    '.env': 'TOKEN=1',
+    '.dockerignore': '*\n!*.py\n!*.txt\n!.e*\n',
+  };
+  expect(contextOf(files).names).not.toContain('.env');
+});
+
 test.each([
   [{ 'requirements.txt': '-r base.txt' }, /--requirement requirements.txt/],
   // Only uv takes each package from the index that the project names for it.
