@@ -13,6 +13,7 @@ import {
   TaskRole,
 } from 'leeward';
 import { beforeAll, expect, test } from 'vitest';
+import { installerScript } from '../../cdk/container/agent';
 import { propertiesOf, statementsOf } from '../aws/support/templates';
 import { build } from '../support/build';
 
@@ -103,4 +104,8 @@ test.each<[object, Task[] | undefined, RegExp]>([
   [{}, [{ command: ['a'], warm: { maxContainers: 2 } as never }], /task0.*warm is .*true or false/],
 ])('%j is refused', (props, tasks, words) => {
   expect(() => app(props, tasks).warmth()).toThrow(words);
+});
+
+test('the installer is plain text, which no service on its way to the container can alter', () => {
+  expect(installerScript().match(/[^\n -~]/g)).toBeNull();
 });

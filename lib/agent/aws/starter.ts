@@ -63,7 +63,8 @@ export function starterFor(architecture: keyof typeof MACHINES): Buffer {
   const codeAt = HEADER_BYTES + 2 * SEGMENT_BYTES;
   const [executable, version, load, stack, readAndRun, readAndWrite] = [2, 1, 1, 0x6474e551, 5, 6];
   return Buffer.concat([
-    Buffer.from('\x7fELF\x02\x01\x01'.padEnd(16, '\0'), 'latin1'),
+    // ELF, 64 bits, little-endian. It is in hex because this code goes into a template, where control characters are unsafe.
+    Buffer.from('7f454c46020101'.padEnd(32, '0'), 'hex'),
     fields([2, executable], [2, machine.id], [4, version], [8, ADDRESS + codeAt], [8, HEADER_BYTES], [8, 0], [4, 0]),
     fields([2, HEADER_BYTES], [2, SEGMENT_BYTES], [2, 2], [6, 0]),
     segment(load, readAndRun, ADDRESS, codeAt + code.length),
