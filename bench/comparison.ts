@@ -6,6 +6,8 @@ export const CONTENDERS = {
   airflow: 'Airflow',
   'airflow-tuned': 'Airflow, tuned',
   prefect: 'Prefect',
+  dbos: 'DBOS',
+  temporal: 'Temporal',
   sqlite: 'Leeward on SQLite',
   dynamo: 'Leeward on dynalite',
 } as const;
@@ -21,19 +23,26 @@ const TARGETS: readonly (readonly [work: Work, leeward: Name, rival: Name, times
   ['chain', 'dynamo', 'airflow-tuned', 5],
   ['chain', 'sqlite', 'prefect', 1],
   ['chain', 'dynamo', 'prefect', 1],
+  ['chain', 'sqlite', 'dbos', 1],
+  ['chain', 'sqlite', 'temporal', 1],
   ['fan', 'sqlite', 'airflow', 20],
   ['fan', 'dynamo', 'airflow', 10],
   ['fan', 'sqlite', 'prefect', 1],
   ['fan', 'dynamo', 'prefect', 1],
+  ['fan', 'sqlite', 'dbos', 1],
+  ['fan', 'sqlite', 'temporal', 1],
   ['listingFiles', 'sqlite', 'airflow', 15],
   ['listing', 'sqlite', 'airflow', 15],
   ['command', 'sqlite', 'airflow', 6],
   ['idleMiB', 'sqlite', 'airflow', 4],
 ];
 
+const MOST_BARE_STARTS = 3;
+
 export function comparison(results: ReadonlyMap<Name, Contender>, plan: Plan): Section {
   const works: Record<Work, string> = {
     chain: `Chain of ${plan.chain}`,
+    bareStarts: `${plan.chain} bare process starts`,
     fan: `1, then ${plan.fan} in parallel, then 1`,
     listingFiles: `${count(plan.dags)} five-task DAGs listed, from a file each`,
     listing: `${count(plan.dags)} five-task DAGs listed, from one loop`,
@@ -57,14 +66,23 @@ export function comparison(results: ReadonlyMap<Name, Contender>, plan: Plan): S
     ];
   });
   return {
-    title: 'Beside Airflow and Prefect',
+    title: 'Beside other orchestrators',
     blocks: [
       [...results].map(([name, { version }]) => `- ${CONTENDERS[name]}: ${version}`).join('\n'),
       table(['Work', ...[...results.keys()].map((name) => CONTENDERS[name])], figures),
       'A figure with a range is the median of several measurements.',
-      table(['Work', 'Comparison', 'Measured', 'Target', 'Result'], targets),
+      table(['Work', 'Comparison', 'Measured', 'Target', 'Result'], [...targets, ...stepRows(results.get('sqlite'))]),
     ],
   };
+}
+
+function stepRows(leeward: Contender | undefined): string[][] {
+  const { chain, bareStarts } = leeward?.timings ?? {};
+  if (!chain || !bareStarts) return [];
+  const ratio = median(chain) / median(bareStarts);
+  const against = `${CONTENDERS.sqlite} against a bare process start`;
+  const result = verdict(ratio <= MOST_BARE_STARTS);
+  return [['A step of the chain', against, `${ratio.toFixed(2)} times`, `${MOST_BARE_STARTS} times at most`, result]];
 }
 
 function describe(work: Work, values: readonly number[] | undefined): string {

@@ -19,8 +19,11 @@ import { shapes } from './leeward/shapes';
 import { type Contender, FULL, type Plan, SMALL } from './plan';
 import { markdown, type Section, table } from './report';
 import { airflowDefaults, airflowTuned } from './rivals/airflow';
+import { dbos } from './rivals/dbos';
+import { installPackages } from './rivals/node';
 import { prefect } from './rivals/prefect';
 import { install } from './rivals/python';
+import { installTemporal, temporal } from './rivals/temporal';
 import { ROOT, removeScratch } from './support/places';
 import { stopPrograms } from './support/processes';
 import { secondsFor } from './support/timing';
@@ -30,6 +33,8 @@ const PARTS: Record<string, (plan: Plan) => Promise<Contender | Section>> = {
   airflow: airflowDefaults,
   'airflow-tuned': airflowTuned,
   prefect,
+  dbos,
+  temporal,
   taskflow,
   sqlite: leewardOnSqlite,
   dynamo: leewardOnDynamo,
@@ -58,6 +63,8 @@ async function main(): Promise<void> {
   if (wants('airflow', 'airflow-tuned', 'taskflow')) await install('airflow');
   if (wants('python')) await build('library', 'cli');
   if (wants('prefect')) await install('prefect');
+  if (wants('dbos')) await installPackages('dbos');
+  if (wants('temporal')) await Promise.all([installTemporal(), installPackages('temporal')]);
 
   const machine = describeMachine();
   const contenders = new Map<Name, Contender>();

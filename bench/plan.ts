@@ -46,7 +46,12 @@ export const SMALL: Plan = {
 
 /** The files under work/ read their sizes from these. */
 export function sizesOf({ chain, fan, dags }: Plan): Record<string, string> {
-  return { BENCH_CHAIN: String(chain), BENCH_FAN: String(fan), BENCH_DAGS: String(dags) };
+  return {
+    BENCH_CHAIN: String(chain),
+    BENCH_FAN: String(fan),
+    BENCH_DAGS: String(dags),
+    BENCH_PARALLELISM: String(PARALLELISM),
+  };
 }
 
 export type Shape = 'three' | 'chain' | 'fan';
@@ -57,7 +62,7 @@ export function tasksIn(shape: Shape, { chain, fan }: Plan): number {
 
 /** What one system did: seconds, but for memory. Each lists every measurement that was taken. */
 export type Timings = Partial<
-  Record<'chain' | 'fan' | 'listing' | 'listingFiles' | 'command' | 'idleMiB', readonly number[]>
+  Record<'chain' | 'fan' | 'listing' | 'listingFiles' | 'bareStarts' | 'command' | 'idleMiB', readonly number[]>
 >;
 
 export interface Contender {

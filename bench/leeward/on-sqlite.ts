@@ -4,7 +4,7 @@ import { type Client, createClient } from '../../lib/client';
 import { VERSION } from '../../lib/spec/version';
 import { type Contender, PARALLELISM, type Plan, sizesOf } from '../plan';
 import { filesFrom, writeFiles } from '../support/files';
-import { ROOT, scratch } from '../support/places';
+import { ROOT, scratch, WORK } from '../support/places';
 import { Program, run } from '../support/processes';
 import { repeat, secondsFor, until } from '../support/timing';
 import { newProject } from './project';
@@ -38,6 +38,13 @@ export async function dev(
   return { server, api: createClient({ origin, token }) };
 }
 
+/** The chain's processes with no orchestrator, started one after another by a new Node process. */
+async function timeBareStarts(plan: Plan): Promise<number[]> {
+  const args = [join(WORK, 'bare-starts.cjs'), 'three', ...Array<string>(plan.repeats).fill('chain')];
+  const lines = (await run(process.execPath, args, { env: sizesOf(plan) })).trim().split('\n');
+  return lines.slice(1).map((line) => JSON.parse(line).seconds);
+}
+
 /** The built `leeward` command, driven from outside as a user would. */
 export async function leewardOnSqlite(plan: Plan): Promise<Contender> {
   const cwd = newProject();
@@ -48,6 +55,7 @@ export async function leewardOnSqlite(plan: Plan): Promise<Contender> {
   const idleMiB = [server.pssMiB()];
   const runs = await timeRuns(api, plan);
   await server.stop();
+  const bareStarts = await timeBareStarts(plan);
 
   const command = await repeat(plan.repeats, () =>
     secondsFor(async () => {
@@ -76,6 +84,6 @@ export async function leewardOnSqlite(plan: Plan): Promise<Contender> {
   const listingFiles = await repeat(plan.repeats, () => timeListing('leeward-files.ts'));
   return {
     version: `${VERSION} on Node ${process.versions.node}`,
-    timings: { ...runs, idleMiB, command, listing, listingFiles },
+    timings: { ...runs, bareStarts, idleMiB, command, listing, listingFiles },
   };
 }

@@ -1,17 +1,12 @@
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
-import { type Contender, PARALLELISM, type Plan, type Shape, sizesOf, tasksIn } from '../plan';
+import { type Contender, type Plan, type Shape, sizesOf } from '../plan';
 import { freePort, scratch, WORK } from '../support/places';
 import { Program, run } from '../support/processes';
-import { repeat, secondsFor, until } from '../support/timing';
+import { until } from '../support/timing';
 import { startPostgres } from './postgres';
 import { bareEnvironment, install, versionOf } from './python';
-
-interface Flow {
-  readonly shape: Shape;
-  readonly tasks: number;
-  readonly seconds: number;
-}
+import { timeWorkflows } from './workflows';
 
 /** Prefect's fastest way: flows called in a warm process, with no deployment, worker or queue in between. */
 export async function prefect(plan: Plan): Promise<Contender> {
@@ -21,7 +16,6 @@ export async function prefect(plan: Plan): Promise<Contender> {
   const env = {
     ...bareEnvironment(bin, home),
     ...sizesOf(plan),
-    BENCH_PARALLELISM: String(PARALLELISM),
     PREFECT_HOME: home,
     PREFECT_API_URL: api,
     PREFECT_SERVER_DATABASE_CONNECTION_URL: `postgresql+asyncpg://${postgres.address}`,
@@ -39,20 +33,10 @@ export async function prefect(plan: Plan): Promise<Contender> {
   await setTimeout(plan.restMs);
   const idleMiB = [server.pssMiB()];
 
-  async function runFlows(shapes: readonly Shape[]): Promise<Flow[]> {
-    const printed = await run(join(bin, 'python'), [join(WORK, 'prefect_runs.py'), ...shapes], options);
-    const flows: Flow[] = printed.match(/^\{"shape".*/gm)?.map((line) => JSON.parse(line)) ?? [];
-    if (flows.length !== shapes.length || flows.some(({ shape, tasks }) => tasks !== tasksIn(shape, plan)))
-      throw new Error(`Prefect did not run every task:\n${printed}`);
-    return flows;
-  }
-
-  const command = await repeat(plan.repeats, () => secondsFor(() => runFlows(['three'])));
-  const times = (shape: Shape) => Array<Shape>(plan.repeats).fill(shape);
-  const flows = await runFlows(['three', ...times('chain'), ...times('fan')]);
-  const secondsOf = (wanted: Shape) => flows.filter(({ shape }) => shape === wanted).map(({ seconds }) => seconds);
+  const runAll = (shapes: readonly Shape[]) =>
+    run(join(bin, 'python'), [join(WORK, 'prefect_runs.py'), ...shapes], options);
   return {
     version: `${await versionOf(bin, 'prefect')}, ${postgres.version}`,
-    timings: { chain: secondsOf('chain'), fan: secondsOf('fan'), command, idleMiB },
+    timings: { ...(await timeWorkflows(runAll, plan)), idleMiB },
   };
 }

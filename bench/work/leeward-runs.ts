@@ -1,4 +1,4 @@
-// The DAGs that are run. airflow_runs.py and prefect_runs.py define the same work.
+// The DAGs that are run. The rivals' files beside this one define the same work.
 import { addChain, addFan, newDag } from './leeward-stack';
 
 addChain(newDag('three'), 3);
