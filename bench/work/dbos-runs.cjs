@@ -22,7 +22,7 @@ async function fan(size) {
 }
 
 async function main() {
-  const workflows = { chain: DBOS.registerWorkflow(chain), fan: DBOS.registerWorkflow(fan) };
+  const [runChain, runFan] = [DBOS.registerWorkflow(chain), DBOS.registerWorkflow(fan)];
   DBOS.setConfig({
     name: 'bench',
     systemDatabaseUrl: `postgresql://${process.env.BENCH_ADDRESS}`,
@@ -31,7 +31,7 @@ async function main() {
     logLevel: 'warn',
   });
   await DBOS.launch();
-  await timeEach((name, size) => workflows[name](size));
+  await timeEach((name, size) => (name === 'fan' ? runFan(size) : runChain(size)));
   await DBOS.shutdown();
 }
 

@@ -7,8 +7,10 @@ export class BrokenInvariant extends Error {
 
 /** Makes a decision throw if its record breaks an invariant, so that the record is never written. */
 export function withInvariants<K extends Kind, R>(machine: Machine<K, R>): Machine<K, R> {
-  const brokenBy = (record: R | undefined): string[] =>
-    Object.entries((record && machine.check(record)) ?? {}).flatMap(([rule, holds]) => (holds ? [] : rule));
+  const brokenBy = (record: R | undefined): string[] => {
+    const holds = (record && machine.check(record)) ?? {};
+    return Object.keys(holds).filter((rule) => !holds[rule]);
+  };
   return {
     ...machine,
     decide(id, before, message, context) {

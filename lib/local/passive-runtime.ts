@@ -22,7 +22,7 @@ export function localSettings(schedules: boolean): Settings {
  * launches and timers that follow.
  */
 export function passiveRuntime(database: Database, log: Log): Runtime {
-  const launcher = { notice() {}, noticeStop() {} };
+  const launcher = { noticeLaunch() {}, noticeStop() {} };
   const ports = localPorts(database, { queue: { wake: async () => {} }, launcher, log });
   return createRuntime(ports, { role: 'scheduler', ...localSettings(new RunLocks(database).areSchedulesOn(false)) });
 }

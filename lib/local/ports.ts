@@ -2,8 +2,7 @@ import { dirname } from 'node:path';
 import type { Log, Ports, Queue } from '../runtime/ports';
 import { triggeredIn } from '../runtime/store/lineage';
 import { systemClock } from '../runtime/system-clock';
-import type { Launcher } from './runner/launcher';
-import { localRunners } from './runner/runner';
+import { localRunners, type Notices } from './runner/runner';
 import { LocalConnections } from './store/connections';
 import type { Database } from './store/database';
 import { RunLocks } from './store/run-locks';
@@ -11,7 +10,7 @@ import { sqliteBlobs, sqliteStore } from './store/sqlite-store';
 
 export function localPorts(
   database: Database,
-  { queue, launcher, log }: { queue: Queue; launcher: Pick<Launcher, 'notice' | 'noticeStop'>; log: Log },
+  { queue, launcher, log }: { queue: Queue; launcher: Notices; log: Log },
 ): Ports {
   const store = sqliteStore(database);
   const locks = new RunLocks(database);

@@ -16,6 +16,7 @@ import { DEFAULT_TRAITS } from '../runtime/runner-traits';
 import { type FunctionResult, SIGNALS } from '../spec/deploy/functions';
 import { jobCallIn } from '../spec/deploy/jobs';
 import { SKIP_EXIT_CODE } from '../spec/limits';
+import { merged } from '../spec/merged';
 import { SECOND } from '../spec/time';
 import type { Json } from '../spec/values/json';
 import type { FakeClock } from './fake-clock';
@@ -128,8 +129,7 @@ export class StubRunner implements Runner {
     if (this.containers.has(token)) return { outcome: 'launched', handle: token };
     const jobCall = jobCallIn(environment);
     if (jobCall && jobCall !== 'start') return this.reply(request, this.jobs.answer(environment, clock.now()));
-    const launch: Launch = {
-      ...attempt,
+    const launch: Launch = merged(attempt, {
       task: splitInstanceId(attempt.instance).task,
       ...this.given(request),
       values: Object.entries(environment).flatMap(([name, value]) =>
@@ -137,7 +137,7 @@ export class StubRunner implements Runner {
       ),
       environment,
       startedAt: new Date(clock.now()),
-    };
+    });
     const stub = this.host.stubFor(launch, request);
     this.launches.push(launch);
     if (jobCall) return this.reply(request, this.jobs.start(token, launch, stub));
@@ -206,7 +206,7 @@ export class StubRunner implements Runner {
     if (running.report.exit) return;
     const at = this.host.clock.now();
     running.launch.endedAt = new Date(at);
-    running.report = { ...running.report, status: 'stopped', exit: { ...exit, at } };
+    running.report = merged(running.report, { status: 'stopped', exit: merged(exit, { at }) });
     await this.host.report(running.request.attempt, running.report);
   }
 }

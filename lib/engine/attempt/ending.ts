@@ -2,6 +2,7 @@ import type { Instant, RetryPolicy, WorkSpec } from '../../spec/dag';
 import { sizeUp } from '../../spec/deploy/fargate';
 import { type FunctionResult, SIGNALS } from '../../spec/deploy/functions';
 import { SKIP_EXIT_CODE } from '../../spec/limits';
+import { merged } from '../../spec/merged';
 import { DAY, describeDuration, MINUTE, SECOND } from '../../spec/time';
 import { type Context, type Decision, type Effect, send } from '../decision';
 import { kindOf } from '../kinds/table';
@@ -26,15 +27,14 @@ const MAX_ASKED_DELAY = 30 * DAY;
 export function end(record: Draft, given: Verdict, now: Instant): Decision<Attempt<'ended'>> {
   const { next, ...verdict } = withinLimit(given, record);
   const lookAt = next && next.at > now ? next.at : undefined;
-  const ending = { ...verdict, message: shortened(verdict.message, 1500), at: now };
-  const ended = enter('ended', { ...record, ending, next, lookAt });
-  const detail = {
-    ...record.id,
+  const ending = merged(verdict, { message: shortened(verdict.message, 1500), at: now });
+  const ended = enter('ended', merged(record, { ending, next, lookAt }));
+  const detail = merged(record.id, {
     version: record.version,
     state: ending.outcome,
     cause: ending.cause,
     message: render(ending.message),
-  };
+  });
   return {
     record: ended,
     effects: [

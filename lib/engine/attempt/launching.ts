@@ -1,5 +1,6 @@
 import type { Instant } from '../../spec/dag';
 import { hashOf } from '../../spec/hash';
+import { merged } from '../../spec/merged';
 import { MINUTE, SECOND } from '../../spec/time';
 import { andThen, type Context, type Decision, hint, send } from '../decision';
 import type { LaunchResult } from '../launch';
@@ -77,10 +78,10 @@ export function replay(record: Attempt<'launching'>, context: Context): Decision
 
 function call(record: Draft<'launch'>, at: Instant, { now, fact }: Context): Decision<AttemptRecord> {
   const calls = record.launch.calls + 1;
-  const request = { ...record.launch.request, attempt: record.id, target: bindingOf(record, fact).target };
+  const request = merged(record.launch.request, { attempt: record.id, target: bindingOf(record, fact).target });
   const lookAt = roughly(now + traitsOf(record, fact).answerWaitMs);
   return {
-    record: enter('launching', { ...record, launch: { ...record.launch, calls }, calledAt: now, lookAt }),
+    record: enter('launching', merged(record, { launch: { ...record.launch, calls }, calledAt: now, lookAt })),
     effects: [{ do: 'launch', request, call: calls, at }],
   };
 }

@@ -1,3 +1,4 @@
+import { merged } from '../../spec/merged';
 import { andThen, type Context, type Decision, type Machine } from '../decision';
 import { awaitedClaim, onGrant } from '../limits/claims';
 import { end, failure, sendToRun, stopped } from './ending';
@@ -22,7 +23,7 @@ export const attemptMachine: Machine<'attempt', AttemptRecord> = {
     switch (message.type) {
       case 'start':
         if (record && record.phase !== 'created') return { record };
-        return start({ ...blank(), answer: record?.answer }, message.retrying, context);
+        return start(merged(blank(), { answer: record?.answer }), message.retrying, context);
       case 'stop':
         if (message.cause === 'held') return record ? hold(record, context) : { record };
         // A stop can overtake the start, so it creates the attempt, ended.

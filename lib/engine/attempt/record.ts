@@ -116,16 +116,22 @@ export type AttemptRecord = Attempt<Phase>;
 export type Draft<F extends PhaseField = never> = CommonFields & Partial<PhaseFields> & Pick<PhaseFields, F>;
 
 const fieldsOf = (phase: Phase): readonly string[] => [...PHASES[phase].has, ...PHASES[phase].mayHave];
-const PHASE_FIELDS = new Set((Object.keys(PHASES) as Phase[]).flatMap(fieldsOf));
+const PHASE_NAMES = Object.keys(PHASES) as Phase[];
+const PHASE_FIELDS = PHASE_NAMES.flatMap(fieldsOf);
+const FOREIGN_FIELDS = new Map(
+  PHASE_NAMES.map((phase) => [phase, new Set(PHASE_FIELDS.filter((field) => !fieldsOf(phase).includes(field)))]),
+);
 
 export function belongsIn(phase: Phase, field: string): boolean {
-  return !PHASE_FIELDS.has(field) || fieldsOf(phase).includes(field);
+  return !FOREIGN_FIELDS.get(phase)?.has(field);
 }
 
 /** Moves an attempt to a phase, and drops the fields that do not belong there. */
 export function enter<P extends Phase>(phase: P, draft: Draft<Has<P>>): Attempt<P> {
-  const kept = Object.entries(draft).filter(([field]) => belongsIn(phase, field));
-  return { ...Object.fromEntries(kept), phase } as Attempt<P>;
+  const attempt: Record<string, unknown> = {};
+  for (const field in draft) if (belongsIn(phase, field)) attempt[field] = draft[field as keyof typeof draft];
+  attempt.phase = phase;
+  return attempt as Attempt<P>;
 }
 
 /** Why it is being stopped, if that is for good. After a stop for running or starting too slowly, it may be retried. */
@@ -265,7 +271,7 @@ export function attemptInvariants(record: AttemptRecord): Record<string, boolean
   return {
     'An attempt has the fields of its phase, and none of another.':
       PHASES[phase].has.every((field) => record[field] !== undefined) &&
-      Object.entries(record).every(([field, value]) => value === undefined || belongsIn(phase, field)),
+      Object.keys(record).every((field) => belongsIn(phase, field) || record[field as PhaseField] === undefined),
     'An attempt waits for slots only in that phase, so it holds them all before it launches.':
       (awaitedClaim(claims) !== undefined) === (phase === 'awaitingSlots'),
     'An attempt is launching only while a call has no known outcome.':

@@ -1,4 +1,5 @@
 import type { Instant } from '../../spec/dag';
+import { merged } from '../../spec/merged';
 import { SECOND } from '../../spec/time';
 import { andThen, type Context, type Decision, type Effect, hint } from '../decision';
 import type { Exit, OutputSearch } from '../launch';
@@ -13,7 +14,7 @@ type Running = Attempt<'running'>;
 
 /** The attempt once the platform is known to have its work. The first handle stands. */
 export function launched(record: Draft<'launch'>, handle: string, now: Instant): Running {
-  return enter('running', { ...record, execution: record.execution ?? { handle, launchedAt: now } });
+  return enter('running', merged(record, { execution: record.execution ?? { handle, launchedAt: now } }));
 }
 
 /** Sets the next check, and repeats a stop that has been asked for. With `inspect` it also asks the platform now. */
@@ -21,7 +22,7 @@ export function watch(record: Running, context: Context, inspect: boolean): Deci
   const { handle } = record.execution;
   const effects: Effect[] = record.stop ? [stopCall(record, handle, context)] : [];
   if (inspect) effects.push({ do: 'inspect', container: containerRef(record, handle, context.fact) });
-  return { record: { ...record, lookAt: nextCheck(record, context) }, effects };
+  return { record: merged(record, { lookAt: nextCheck(record, context) }), effects };
 }
 
 /** When it must have started or, once it has, ended. */
@@ -75,7 +76,7 @@ export function onReport(
   const known = launched(record, report.handle, now);
   const startedAt = known.execution.startedAt ?? report.startedAt ?? (report.status === 'running' ? now : undefined);
   const imageDigest = known.execution.imageDigest ?? report.imageDigest;
-  const running = { ...known, execution: { ...known.execution, startedAt, imageDigest } };
+  const running = { ...known, execution: merged(known.execution, { startedAt, imageDigest }) };
   if (report.exit) return onExit(running, report.exit, context);
   if (report.status === 'missing') return onMissing(running, context) ?? { record };
   if (record.stop && now - record.stop.at > traitsOf(record, context.fact).stopPatienceMs)
@@ -118,7 +119,7 @@ export function onExit(
   printed?: OutputSearch,
 ): Decision<AttemptRecord> {
   const { result, ...exit } = reported;
-  const record = { ...before, exit };
+  const record = merged(before, { exit });
   const task = workOf(record, context.fact);
   const verdict = judgeExit(reported, record, task, context);
   if (verdict) return end(record, verdict, context.now);

@@ -1,6 +1,7 @@
 import type { WorkSpec } from '../../spec/dag';
 import { hashOf } from '../../spec/hash';
 import { LIMITS } from '../../spec/limits';
+import { merged } from '../../spec/merged';
 import type { Context, Decision } from '../decision';
 import { isWork, kindOf } from '../kinds/table';
 import type { AttemptId } from '../launch';
@@ -32,12 +33,11 @@ export function start(blank: Attempt<'created'>, retrying: boolean, context: Con
     return end(blank, stopped(runRecord.stopping?.cause ?? (status?.by === 'mark' ? 'marked' : 'cleared')), now);
   }
   const previous = retrying ? fact('attempt', { ...id, tryNumber: id.tryNumber - 1 }) : undefined;
-  const record = {
-    ...blank,
+  const record = merged(blank, {
     version: runRecord.version,
     retryState: previous?.next?.retryState ?? blank.retryState,
     itemName: itemName(run, instance),
-  };
+  });
   const task = instance.node.spec;
   try {
     if (!isWork(task)) return beginWait(record, task, { run: runRecord, scope: scopeOf(run, instance) }, context);
@@ -45,16 +45,16 @@ export function start(blank: Attempt<'created'>, retrying: boolean, context: Con
     if (held) return held;
     const giveUp = task.sensor && giveUpOf(task.sensor, record.retryState);
     if (giveUp && giveUp.at <= now) return end({ ...record, giveUp }, stopped('gave_up'), now);
-    const routed = { ...record, giveUp, route: kindOf(task).chooseRoute?.(task, runRecord, now) };
+    const routed = merged(record, { giveUp, route: kindOf(task).chooseRoute?.(task, runRecord, now) });
     const placed = workOf(routed, fact);
     const { request, blobs } = firstRequest(run, instance, routed, context);
     const place = placeOf(runRecord, placed, record);
     const claims = claimsFor(run, placed, id, place, context);
-    const planned = { ...routed, launch: { request, place, calls: 0 } };
+    const planned = merged(routed, { launch: { request, place, calls: 0 } });
     const decision: Decision<AttemptRecord> = claims
       ? { record: enter('awaitingSlots', { ...planned, claims }), effects: askNext(claims) }
       : launch(planned, context);
-    return { ...decision, blobs: [...blobs, ...(decision.blobs ?? [])] };
+    return merged(decision, { blobs: [...blobs, ...(decision.blobs ?? [])] });
   } catch (error) {
     // The same values would fail the same way, so there is no retry.
     return end(record, failure('input', sentenceOf(error)), now);

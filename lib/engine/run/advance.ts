@@ -1,5 +1,6 @@
 import { ValueError } from '../../spec/errors';
 import { LIMITS } from '../../spec/limits';
+import { merged } from '../../spec/merged';
 import type { Context } from '../decision';
 import { gather } from '../facts';
 import { kindOf } from '../kinds/table';
@@ -121,12 +122,14 @@ export class Advance {
         this.conclude(instance, { state: 'success', chose: storedChoice(instance.node, kind.choose(spec, context)) });
       } else {
         const deferrable = kind.mode === 'wait' || undefined;
-        this.states.set(instance, {
-          ...carriedOver(status),
-          state: 'scheduled',
-          deferrable,
-          retrying: status.retrying,
-        });
+        this.states.set(
+          instance,
+          merged(carriedOver(status), {
+            state: 'scheduled',
+            deferrable,
+            retrying: status.retrying,
+          }),
+        );
       }
     } catch (thrown) {
       const error = sentenceOf(thrown);
@@ -140,7 +143,7 @@ export class Advance {
   }
 
   private conclude(instance: Instance, result: Omit<InstanceStatus, 'tries'>): void {
-    this.states.set(instance, { ...carriedOver(this.states.get(instance)), ...result });
+    this.states.set(instance, merged(carriedOver(this.states.get(instance)), result));
     this.settled(instance);
   }
 

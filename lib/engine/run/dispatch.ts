@@ -1,3 +1,4 @@
+import { merged } from '../../spec/merged';
 import { type Context, type Effect, send, wake } from '../decision';
 import { type Instance, instanceId } from './instance';
 import type { InstanceStatus } from './instance-states';
@@ -15,7 +16,8 @@ export function isReady({ state, inFlight }: InstanceStatus): boolean {
 export function dispatch(run: OpenRun, mayStart: boolean, context: Context): Effect[] {
   const { record, states } = run;
   const effects: Effect[] = [];
-  const idOf = (instance: Instance, tryNumber: number) => ({ ...record.id, instance: instanceId(instance), tryNumber });
+  const idOf = (instance: Instance, tryNumber: number) =>
+    merged(record.id, { instance: instanceId(instance), tryNumber });
 
   const needsStop = ({ stop }: InstanceStatus): boolean => stop !== undefined;
   for (const instance of states.find(needsStop, BATCH).slice(0, BATCH)) {

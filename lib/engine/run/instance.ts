@@ -8,7 +8,7 @@ export interface Instance {
 }
 
 export function suffixOf(indices: readonly number[]): string {
-  return indices.map((index) => `[${index}]`).join('');
+  return indices.reduce((suffix, index) => `${suffix}[${index}]`, '');
 }
 
 export function instanceId({ node, indices }: Instance): string {
@@ -16,6 +16,7 @@ export function instanceId({ node, indices }: Instance): string {
 }
 
 export function splitInstanceId(id: string): { task: string; indices: number[] } {
+  if (!id.endsWith(']')) return { task: id, indices: [] };
   const [, task = id, suffix = ''] = /^([^[]*)((?:\[\d+\])*)$/.exec(id) ?? [];
   return { task, indices: suffix.match(/\d+/g)?.map(Number) ?? [] };
 }

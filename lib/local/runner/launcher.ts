@@ -83,6 +83,16 @@ export class Launcher {
     });
   }
 
+  /** Offers a new container at once, so that it starts while the scheduler is still storing what follows its launch. */
+  noticeLaunch(): void {
+    this.begin('offer', async () => {
+      // The launches of one turn share one look at the table.
+      await undefined;
+      if (this.poll) this.offerWaiting();
+    });
+    this.notice();
+  }
+
   noticeStop(): void {
     this.supervisor?.send({ type: 'check stops' });
     this.notice();

@@ -11,7 +11,7 @@ import { sqliteBlobs } from '../store/sqlite-store';
 import { logFileOf } from '../supervisor/plan';
 import type { Launcher } from './launcher';
 
-type Notices = Pick<Launcher, 'notice' | 'noticeStop'>;
+export type Notices = Pick<Launcher, 'noticeLaunch' | 'noticeStop'>;
 
 export function localRunners(database: Database, launcher: Notices): Runners {
   const container = containerRunner(database, launcher);
@@ -43,7 +43,7 @@ function containerRunner(database: Database, launcher: Notices): Runner<Containe
       const missing = whatIsMissing(request);
       if (missing) return { outcome: 'rejected', detail: missing };
       containers.add(request);
-      launcher.notice();
+      launcher.noticeLaunch();
       return { outcome: 'launched', handle: request.token };
     },
 

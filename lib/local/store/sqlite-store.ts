@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import type { Blobs, Item, Key, Page, Range, Store } from '../../runtime/ports';
 import { packBody, unpackBody } from '../../runtime/store/body';
 import type { Database, Value } from './database';
@@ -18,11 +19,15 @@ const INTO_ITEMS = `INTO items (${FIELDS}, partition, sort) VALUES (?, ?, ?, ?, 
 const AT_KEY = 'partition = ? AND sort = ?';
 const UPDATE = `UPDATE items SET (${FIELDS}) = (?, ?, ?, ?, ?, ?, ?, ?) WHERE ${AT_KEY} AND revision = ?`;
 const DUE_PAGE = 500;
+/** Of packed bodies, which take some twenty times as much unpacked. */
+const RECENT_BYTES = 128 * 1024;
 
 export function sqliteStore(database: Database): Store {
+  const bodies = new Bodies();
+
   function read({ partition, sort }: Key): Item | undefined {
     const row = database.one<ItemRow>(`SELECT * FROM items WHERE ${AT_KEY}`, partition, sort);
-    return row && toItem(row);
+    return row && toItem(row, bodies);
   }
 
   /** SQLite's default collation compares UTF-8 bytes, which is the order that the port promises. */
@@ -56,12 +61,12 @@ export function sqliteStore(database: Database): Store {
 
     async put(item) {
       return item.revision === 1
-        ? database.changeSoon(`INSERT ${INTO_ITEMS} ON CONFLICT DO NOTHING`, ...toValues(item))
-        : database.changeSoon(UPDATE, ...toValues(item), item.revision - 1);
+        ? database.changeSoon(`INSERT ${INTO_ITEMS} ON CONFLICT DO NOTHING`, ...toValues(item, bodies))
+        : database.changeSoon(UPDATE, ...toValues(item, bodies), item.revision - 1);
     },
 
     async overwrite(item) {
-      database.change(`REPLACE ${INTO_ITEMS}`, ...toValues(item));
+      database.change(`REPLACE ${INTO_ITEMS}`, ...toValues(item, bodies));
     },
 
     async delete(key, revision) {
@@ -71,7 +76,7 @@ export function sqliteStore(database: Database): Store {
 
     async list(partition, range) {
       const rows = page<ItemRow & { order: string }>('*', ['partition', 'sort'], partition, range);
-      return { ...rows, items: rows.items.map(toItem) };
+      return { ...rows, items: rows.items.map((row) => toItem(row, bodies)) };
     },
 
     listIndex: async (index, list, range) => page('summary', [`${index}List`, `${index}Order`], list, range),
@@ -110,10 +115,33 @@ export function sqliteBlobs(database: Database): Blobs {
   };
 }
 
-function toValues(item: Item): Value[] {
+/** Most reads find the very bytes that this process last wrote or read there, and those need no unpacking. */
+class Bodies {
+  private readonly recent = new LRUCache<string, { bytes: Uint8Array; body: unknown }>({
+    maxSize: RECENT_BYTES,
+    sizeCalculation: ({ bytes }) => bytes.length,
+  });
+
+  pack({ partition, sort, body }: Item): Buffer {
+    const bytes = Buffer.from(packBody(body));
+    this.recent.set(`${partition} ${sort}`, { bytes, body });
+    return bytes;
+  }
+
+  unpack(row: ItemRow): unknown {
+    const [name, bytes] = [`${row.partition} ${row.sort}`, Buffer.from(row.body)];
+    const known = this.recent.get(name);
+    if (known && bytes.equals(known.bytes)) return known.body;
+    const body = unpackBody(bytes);
+    this.recent.set(name, { bytes, body });
+    return body;
+  }
+}
+
+function toValues(item: Item, bodies: Bodies): Value[] {
   return [
     item.revision,
-    Buffer.from(packBody(item.body)),
+    bodies.pack(item),
     item.wakeAt ?? null,
     item.byParent?.list ?? null,
     item.byParent?.order ?? null,
@@ -125,12 +153,12 @@ function toValues(item: Item): Value[] {
   ];
 }
 
-function toItem(row: ItemRow): Item {
+function toItem(row: ItemRow, bodies: Bodies): Item {
   return {
     partition: row.partition,
     sort: row.sort,
     revision: row.revision,
-    body: unpackBody(Buffer.from(row.body)),
+    body: bodies.unpack(row),
     ...(row.wakeAt !== null && { wakeAt: row.wakeAt }),
     ...(row.byParentList !== null && { byParent: { list: row.byParentList, order: row.byParentOrder } }),
     ...(row.byStateList !== null && { byState: { list: row.byStateList, order: row.byStateOrder } }),

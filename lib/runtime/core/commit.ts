@@ -1,6 +1,7 @@
 import type { Address, Call, Effect, Envelope, Kind, Machine, Settings } from '../../engine/decision';
 import { BrokenInvariant } from '../../engine/invariants';
 import type { Instant } from '../../spec/dag';
+import { merged } from '../../spec/merged';
 import type { Clock, Item, Ports } from '../ports';
 import { keyOf } from '../store/keys';
 import { listingOf } from '../store/listings';
@@ -156,7 +157,7 @@ function prepare(batch: Batch, loaded: Item | undefined, decided: Decided, now: 
   else if (record !== before.record || outbox !== before.outbox || isOverdue) {
     const body: Stored = { format: STORE_FORMAT, address, record, outbox };
     const wakeAt = indexedTime({ indexed: loaded?.wakeAt, outbox: before.outbox }, { wanted, outbox }, now);
-    item = { ...keyOf(address), revision: (loaded?.revision ?? 0) + 1, body, wakeAt, ...listingOf(body) };
+    item = merged(keyOf(address), { revision: (loaded?.revision ?? 0) + 1, body, wakeAt, ...listingOf(body) });
   }
 
   const hasMoved = wanted !== wantedBefore || item?.wakeAt !== loaded?.wakeAt;

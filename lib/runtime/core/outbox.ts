@@ -50,6 +50,7 @@ export function nextOutbox(before: Outbox, change: OutboxChange): { outbox: Outb
  * failing, until no invocation could get through them. Two events that read the same are still two events.
  */
 function withoutDuplicates(entries: Outbox): Outbox {
+  if (entries.length < 2) return entries;
   const keyed = entries.map((entry) => [entry.effect.do === 'publish' ? entry.id : contentOf(entry), entry] as const);
   return [...new Map(keyed).values()];
 }

@@ -1,5 +1,6 @@
 import { ownersOf } from '../../engine/alerts/owners';
 import { splitInstanceId } from '../../engine/run/instance';
+import { merged } from '../../spec/merged';
 import type { Events } from '../ports';
 import type { Services } from './commit';
 
@@ -25,7 +26,7 @@ export async function publishEvents(all: readonly Event[], { ports, factLoader }
       return hash === undefined ? undefined : fact('version', hash).spec;
     }, facts);
     const owners = spec ? ownersOf(spec, task === undefined ? failedTasks : [task]) : [];
-    return { type, detail: { ...detail, owners, tags: spec?.tags ?? [] } };
+    return { type, detail: merged(detail, { owners, tags: spec?.tags ?? [] }) };
   });
   await ports.events.publish(await Promise.all(labelled));
 }

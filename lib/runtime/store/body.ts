@@ -44,10 +44,14 @@ export const DICTIONARY = Buffer.from(
 
 /** Small buffers, since zlib allocates them afresh for each call and most bodies are small. */
 const OPTIONS = { dictionary: DICTIONARY, chunkSize: 4_000 };
+/** Most of the time for a small body goes to clearing zlib's tables. These are smaller, and lose nothing within their reach. */
+const SMALL = { ...OPTIONS, windowBits: 13, memLevel: 5 };
+const SMALL_REACH = 7_900;
 
 /** A write is charged on its size, and a large run's states compress to almost nothing. */
 export function packBody(body: unknown): Uint8Array {
-  return deflateRawSync(JSON.stringify(body), OPTIONS);
+  const text = Buffer.from(JSON.stringify(body));
+  return deflateRawSync(text, DICTIONARY.length + text.length <= SMALL_REACH ? SMALL : OPTIONS);
 }
 
 export function unpackBody(bytes: Uint8Array): unknown {

@@ -22,7 +22,7 @@ export function keyOf(address: Address): Key {
     case 'run':
       return {
         partition: runsOf(address.id.dagId),
-        sort: `${runOrder(logicalDateOf(address.id.runId) ?? 0)}${address.id.runId}`,
+        sort: sortKeyOfRun(address.id.runId),
       };
     case 'attempt':
       return {
@@ -48,6 +48,14 @@ export function keyOf(address: Address): Key {
     case 'idempotency':
       return { partition: `ticket/${address.id.dagId}/${address.id.key}`, sort: 'ticket' };
   }
+}
+
+let lastRun: { readonly runId: string; readonly sort: string } | undefined;
+
+/** Each task asks for its run's key many times over, and dates are slow to read and write. */
+function sortKeyOfRun(runId: string): string {
+  if (lastRun?.runId !== runId) lastRun = { runId, sort: runOrder(logicalDateOf(runId) ?? 0) + runId };
+  return lastRun.sort;
 }
 
 export function rowKey(row: Row): Key {

@@ -7,6 +7,7 @@ import type { RunRecord } from '../../engine/run/record';
 import type { RunState } from '../../engine/states';
 import { describeAssets } from '../../spec/assets';
 import type { Instant } from '../../spec/dag';
+import { merged } from '../../spec/merged';
 import { describeSchedule } from '../../spec/schedule/timetable';
 import { iso } from '../../spec/time';
 import type { Item } from '../ports';
@@ -63,8 +64,7 @@ export type ListedRun = Omit<RunSummary, 'error' | 'timezone'> &
   };
 
 export function listedRun(run: RunRecord): ListedRun {
-  return {
-    ...run.id,
+  return merged(run.id, {
     type: run.type,
     state: run.state,
     logicalDate: iso(run.logicalDate),
@@ -79,7 +79,7 @@ export function listedRun(run: RunRecord): ListedRun {
     failure: run.failure,
     late: run.late,
     stale: run.stale?.count,
-  };
+  });
 }
 
 function listAttempt({ id, createdAt, waiting, ending }: AttemptRecord): Listed {
@@ -105,7 +105,9 @@ const LISTERS: { readonly [K in Kind]?: (record: Records[K], stored: Stored<K>) 
       run.late === undefined || run.endedAt !== undefined
         ? run.stale && { list: LISTS.staleRuns, order: `${run.id.dagId}/${iso(run.logicalDate)}/${run.id.runId}` }
         : { list: LISTS.lateRuns, order: `${iso(run.runAfter)}/${run.id.dagId}/${run.id.runId}` },
-    summary: JSON.stringify({ ...listedRun(run), dataDueAt: isoIf(run.awaiting && run.inputs?.[0]?.interval.end) }),
+    summary: JSON.stringify(
+      merged(listedRun(run), { dataDueAt: isoIf(run.awaiting && run.inputs?.[0]?.interval.end) }),
+    ),
   }),
   attempt: listAttempt,
   // It is in no index. Idle agents read this, and may read nothing else of the item.

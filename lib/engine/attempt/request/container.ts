@@ -3,6 +3,7 @@ import type { ContainerTaskSpec } from '../../../spec/dag';
 import { ValueError } from '../../../spec/errors';
 import { hashOf } from '../../../spec/hash';
 import { LIMITS } from '../../../spec/limits';
+import { merged } from '../../../spec/merged';
 import { describe, type Expression } from '../../../spec/values/expression';
 import { asText, excerpt, type Json } from '../../../spec/values/json';
 import {
@@ -99,8 +100,7 @@ function pythonRequest(call: NonNullable<ContainerTaskSpec['python']>, scope: Sc
 export function contextVariables(run: OpenRun, { node, indices }: Instance, id: AttemptId): Record<string, string> {
   const { owner } = run.version.spec;
   const logicalDate = runField(run, 'logicalDate');
-  return {
-    ...attemptVariables(id),
+  return merged(attemptVariables(id), {
     LEEWARD_TASK_ID: node.spec.id,
     ...(indices.length > 0 && { LEEWARD_MAP_INDEX: String(indices.at(-1)) }),
     LEEWARD_DS: runField(run, 'ds'),
@@ -113,7 +113,7 @@ export function contextVariables(run: OpenRun, { node, indices }: Instance, id: 
     AIRFLOW_CTX_TRY_NUMBER: String(id.tryNumber),
     AIRFLOW_CTX_LOGICAL_DATE: logicalDate.replace(/(\.000)?Z$/, '+00:00'),
     ...(owner !== undefined && { AIRFLOW_CTX_DAG_OWNER: owner }),
-  };
+  });
 }
 
 /** What the file helper adds to the overrides for each file. */
