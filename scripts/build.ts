@@ -6,6 +6,7 @@ import { promisify } from 'node:util';
 import { type BuildOptions, build } from 'esbuild';
 import { AGENT_FILES, type AgentPackage } from '../lib/spec/deploy/agent-volume';
 import { buildPart, DIST, type Part, ROOT } from './build-part';
+import { buildDeferred, DEFERRED_FOLDER, deferPackages } from './deferred-packages';
 
 const PEERS = ['aws-cdk-lib', 'constructs', 'zod'];
 const ENTRIES = {
@@ -45,16 +46,20 @@ async function exportsOf(entry: string): Promise<string[]> {
 const entries = Object.entries(ENTRIES).filter(([, entry]) => existsSync(join(ROOT, entry)));
 
 const PARTS: Record<string, Part> = {
+  deferred: { inputs: [], folder: DEFERRED_FOLDER, make: (out) => buildDeferred(NODE, out) },
+
   // The entries are faces of one bundle, so that `require` and `import` of any meet the same classes.
   library: {
     inputs: ['cdk', 'lib'],
     async make(out) {
+      await ensure('deferred');
       // Each entry is evaluated on first use: synthesis does not pay for the test harness.
       const contents = entries.map(([name, entry]) => `exports.${name} = () => require('./${entry}');`).join('\n');
       await build({
         ...NODE,
         stdin: { contents, resolveDir: ROOT },
         outfile: join(out, 'library.js'),
+        plugins: [deferPackages],
         external: [...PEERS, 'esbuild', 'libsql', 'leeward/package.json'],
       });
       const check = { entryPoints: ['cdk/airflow/check.ts'], outfile: join(out, 'airflow-check.js') };
@@ -115,8 +120,10 @@ const PARTS: Record<string, Part> = {
   cli: {
     inputs: ['lib'],
     async make(out) {
+      await ensure('deferred');
       await build({
         ...NODE,
+        plugins: [deferPackages],
         entryPoints: {
           cli: 'lib/cli/main.ts',
           commands: 'lib/cli/all-commands.ts',
