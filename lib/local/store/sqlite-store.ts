@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type { Blobs, Item, Key, Page, Range, Store } from '../../runtime/ports';
-import { packBody, unpackBody } from '../../runtime/store/body';
+import { packText, unpackText } from '../../runtime/store/body';
 import type { Database, Value } from './database';
 
 interface ItemRow extends Key {
@@ -19,8 +19,7 @@ const INTO_ITEMS = `INTO items (${FIELDS}, partition, sort) VALUES (?, ?, ?, ?, 
 const AT_KEY = 'partition = ? AND sort = ?';
 const UPDATE = `UPDATE items SET (${FIELDS}) = (?, ?, ?, ?, ?, ?, ?, ?) WHERE ${AT_KEY} AND revision = ?`;
 const DUE_PAGE = 500;
-/** Of packed bodies, which take some twenty times as much unpacked. */
-const RECENT_BYTES = 128 * 1024;
+const RECENT_BYTES = 1024 * 1024;
 
 export function sqliteStore(database: Database): Store {
   const bodies = new Bodies();
@@ -115,26 +114,27 @@ export function sqliteBlobs(database: Database): Blobs {
   };
 }
 
-/** Most reads find the very bytes that this process last wrote or read there, and those need no unpacking. */
+/** Most reads find the very bytes that this process last wrote or read there, and those need no inflating. */
 class Bodies {
-  private readonly recent = new LRUCache<string, { bytes: Uint8Array; body: unknown }>({
+  private readonly recent = new LRUCache<string, { bytes: Buffer; text: string }>({
     maxSize: RECENT_BYTES,
-    sizeCalculation: ({ bytes }) => bytes.length,
+    sizeCalculation: ({ bytes, text }) => bytes.length + text.length,
   });
 
   pack({ partition, sort, body }: Item): Buffer {
-    const bytes = Buffer.from(packBody(body));
-    this.recent.set(`${partition} ${sort}`, { bytes, body });
+    const text = JSON.stringify(body);
+    const bytes = Buffer.from(packText(text));
+    this.recent.set(`${partition} ${sort}`, { bytes, text });
     return bytes;
   }
 
   unpack(row: ItemRow): unknown {
     const [name, bytes] = [`${row.partition} ${row.sort}`, Buffer.from(row.body)];
     const known = this.recent.get(name);
-    if (known && bytes.equals(known.bytes)) return known.body;
-    const body = unpackBody(bytes);
-    this.recent.set(name, { bytes, body });
-    return body;
+    if (known?.bytes.equals(bytes)) return JSON.parse(known.text);
+    const text = unpackText(bytes);
+    this.recent.set(name, { bytes, text });
+    return JSON.parse(text);
   }
 }
 

@@ -95,5 +95,5 @@ export class Items {
 
 /** Revisions start again when a record is deleted and made anew, so they alone do not show it. */
 export function isSameItem(a: Item | undefined, b: Item | undefined): boolean {
-  return a?.revision === b?.revision && (a?.body === b?.body || JSON.stringify(a?.body) === JSON.stringify(b?.body));
+  return a === b || (a?.revision === b?.revision && JSON.stringify(a?.body) === JSON.stringify(b?.body));
 }

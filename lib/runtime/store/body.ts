@@ -50,10 +50,18 @@ const SMALL_REACH = 7_900;
 
 /** A write is charged on its size, and a large run's states compress to almost nothing. */
 export function packBody(body: unknown): Uint8Array {
-  const text = Buffer.from(JSON.stringify(body));
-  return deflateRawSync(text, DICTIONARY.length + text.length <= SMALL_REACH ? SMALL : OPTIONS);
+  return packText(JSON.stringify(body));
 }
 
 export function unpackBody(bytes: Uint8Array): unknown {
-  return JSON.parse(inflateRawSync(bytes, OPTIONS).toString());
+  return JSON.parse(unpackText(bytes));
+}
+
+export function packText(json: string): Buffer {
+  const bytes = Buffer.from(json);
+  return deflateRawSync(bytes, DICTIONARY.length + bytes.length <= SMALL_REACH ? SMALL : OPTIONS);
+}
+
+export function unpackText(bytes: Uint8Array): string {
+  return inflateRawSync(bytes, OPTIONS).toString();
 }
