@@ -44,7 +44,7 @@ export const DICTIONARY = Buffer.from(
 
 /** Small buffers, since zlib allocates them afresh for each call and most bodies are small. */
 const OPTIONS = { dictionary: DICTIONARY, chunkSize: 4_000 };
-/** Most of the time for a small body goes to clearing zlib's tables. These are smaller, and lose nothing within their reach. */
+/** Most of the time for a small body goes to clearing zlib's tables. These are smaller, and pack about as well. */
 const SMALL = { ...OPTIONS, windowBits: 13, memLevel: 5 };
 const SMALL_REACH = 7_900;
 
