@@ -2,6 +2,7 @@ import type { SQSBatchResponse } from 'aws-lambda';
 import type { ContainerReport } from '../engine/launch';
 import type { Ports } from '../runtime/ports';
 import type { Runtime } from '../runtime/runtime-types';
+import { keyOf } from '../runtime/store/keys';
 import type { Instant } from '../spec/dag';
 import { SECOND } from '../spec/time';
 import type { Invocation } from './invocation';
@@ -13,6 +14,10 @@ import { logMetrics } from './metrics';
 const HAND_OFF_MARGIN_MS = 20_000;
 /** A scheduler takes no more messages this close to handing off, so that it can finish what they start. */
 const LAST_BATCH_MARGIN_MS = 15_000;
+
+const LAUNCH_QUEUES = (['onDemand', 'spot'] as const).map((name) =>
+  keyOf({ kind: 'launchQueue', id: { scope: 'launches', name } }),
+);
 
 export type SchedulerEvent = { readonly sweep: true } | { readonly Records: readonly QueueRecord[] };
 
@@ -50,9 +55,11 @@ export function schedulerHandler(
    * answered, which matters because a new account has room for so few schedulers.
    */
   async function takeMore(count: number, until: Instant): Promise<void> {
+    if (!backlog || count < FULL_BATCH) return;
     try {
-      for (let last = count; backlog && last === FULL_BATCH && clock.now() < until; )
-        last = await backlog.take(deliverAll);
+      // The scheduler that paced the launches may just have run out of time, and their timer is at the back of the backlog.
+      await Promise.all(LAUNCH_QUEUES.map((key) => scheduler.wake(key)));
+      for (let isFull = true; isFull && clock.now() < until; ) isFull = (await backlog.take(deliverAll)) === FULL_BATCH;
     } catch (error) {
       log('warn', 'The backlog was left to other schedulers', { error: String(error) });
     }
