@@ -4,6 +4,7 @@ import { describe, expect, test, vi } from 'vitest';
 import { jsonLog } from '../../lib/aws/json-log';
 import { BusEvents } from '../../lib/aws/messaging/bus-events';
 import { readMessage } from '../../lib/aws/messaging/inbox';
+import { SqsBacklog } from '../../lib/aws/messaging/sqs-backlog';
 import { SqsTimers } from '../../lib/aws/messaging/sqs-timers';
 import { schedulerHandler } from '../../lib/aws/scheduler-handler';
 import type { Key } from '../../lib/runtime/ports';
@@ -51,7 +52,7 @@ describe('events', () => {
 });
 
 describe("the scheduler's handler", () => {
-  function setUp() {
+  function setUp(backlog?: SqsBacklog) {
     const clock = new ManualClock();
     const lines: string[] = [];
     const scheduler = {
@@ -63,7 +64,7 @@ describe("the scheduler's handler", () => {
         if (sort === 'broken') throw new Error('Throttled');
       }),
     };
-    const handle = schedulerHandler(scheduler, { clock, log: jsonLog((line) => lines.push(line)) }, 'test');
+    const handle = schedulerHandler(scheduler, { clock, backlog, log: jsonLog((line) => lines.push(line)) }, 'test');
     return { clock, lines, scheduler, handle, invocation: { getRemainingTimeInMillis: () => 60_000 } };
   }
 
@@ -83,6 +84,25 @@ describe("the scheduler's handler", () => {
       messageId: 'broken',
       error: expect.objectContaining({ message: 'Throttled' }),
     });
+  });
+
+  test('after a full batch it takes more until the queue runs short, and deletes only what it delivered', async () => {
+    const timer = (sort: string) => JSON.stringify({ wake: { ...key, sort } });
+    const waiting = ['broken', ...Array.from({ length: 11 }, (_, n) => `t${n}`)];
+    const all = [...waiting];
+    const deleted: string[] = [];
+    const send = async ({ input }: { input: { Entries?: { ReceiptHandle: string }[] } }) => {
+      if (input.Entries) return void deleted.push(...input.Entries.map(({ ReceiptHandle }) => ReceiptHandle));
+      return { Messages: waiting.splice(0, 10).map((id) => ({ MessageId: id, ReceiptHandle: id, Body: timer(id) })) };
+    };
+    const { handle, invocation } = setUp(new SqsBacklog({ send } as never, 'queue'));
+    const batchOf = (length: number) => ({
+      Records: Array.from({ length }, (_, n) => ({ messageId: String(n), body: timer('dag') })),
+    });
+    await handle(batchOf(9), invocation);
+    expect(waiting).toEqual(all);
+    expect(await handle(batchOf(10), invocation)).toEqual({ batchItemFailures: [] });
+    expect(deleted).toEqual(all.slice(1));
   });
 
   test('settles in good time, even after a sweep that fails', async () => {

@@ -24,8 +24,8 @@ async function cleanRush(count: number, options: RushOptions) {
   return result;
 }
 
-test('5,000 DAGs due at once launch at 90% or more of the rate that ECS allows', { timeout: 600_000 }, async () => {
-  expect((await cleanRush(5000, {})).perSecond).toBeGreaterThanOrEqual(0.9 * RATES.ECS);
+test("5,000 DAGs due at once in one pool launch at 90% or more of ECS's rate", { timeout: 600_000 }, async () => {
+  expect((await cleanRush(5000, { poolSlots: 2000 })).perSecond).toBeGreaterThanOrEqual(0.9 * RATES.ECS);
 });
 
 test('against a quota of 6 vCPUs, they keep 90% or more of it in use', { timeout: 600_000 }, async () => {
