@@ -9,6 +9,7 @@ import { build } from '../test/aws/support/tools';
 import { comparison, type Name } from './comparison';
 import { idleMonth } from './cost/idle';
 import { taskCost } from './cost/tasks';
+import { deployed } from './deployed/deployed';
 import { airflowFolder } from './leeward/airflow-folder';
 import { bundleLoad } from './leeward/bundle';
 import { growth } from './leeward/growth';
@@ -43,6 +44,7 @@ const PARTS: Record<string, (plan: Plan) => Promise<Contender | Section>> = {
   bundle: bundleLoad,
   growth,
   shapes,
+  deployed,
   cost: taskCost,
   idle: idleMonth,
 };

@@ -13,6 +13,10 @@ export interface Plan {
   /** What the size of each shape is multiplied by. */
   readonly shapeScale: number;
   readonly airflowFiles: number;
+  /** How many gaps between warm steps are timed. */
+  readonly gaps: number;
+  /** The size of the map that runs in warm containers. */
+  readonly warmItems: number;
 }
 
 export const PARALLELISM = 16;
@@ -28,6 +32,8 @@ export const FULL: Plan = {
   idleDags: 5_000,
   shapeScale: 1,
   airflowFiles: 500,
+  gaps: 200,
+  warmItems: 10_000,
 };
 
 /** For working on the benchmark itself. Its figures are not held against the targets. */
@@ -42,6 +48,8 @@ export const SMALL: Plan = {
   idleDags: 100,
   shapeScale: 0.1,
   airflowFiles: 10,
+  gaps: 10,
+  warmItems: 200,
 };
 
 /** The files under work/ read their sizes from these. */

@@ -29,11 +29,11 @@ function billOf(quantities: readonly [Charge, number][]): Bill {
 export async function deployed(plan: Plan): Promise<Section> {
   await build('library', 'lambdas', 'agent');
   const node = await node24();
-  const items = plan.growthTasks[1];
+  const items = plan.warmItems;
   const sizes: Sizes = { chain: plan.chain, items, coldItems: items / 20, billedSteps: 2 * plan.chain };
   const probe = ['scripts/bundled.mjs', join(__dirname, 'simulated-probe.ts'), JSON.stringify(sizes)];
   const model: Simulated = JSON.parse(await run(process.execPath, probe, { cwd: ROOT }));
-  const { gaps } = await liveChain(node, plan.fan + 1, ':');
+  const { gaps } = await liveChain(node, plan.gaps + 1, ':');
   const byHand = await liveChain(node, plan.chain, 'sleep 1');
 
   const atMost = (
@@ -54,6 +54,7 @@ export async function deployed(plan: Plan): Promise<Section> {
   const bills = Object.entries({
     'in a chain': model.bills.chain,
     [`in a map, on ${DEFAULT_WARM.maxContainers} containers`]: model.bills.map,
+    'in a map, `maxContainers: 4`': model.bills.narrowMap,
   }).map(([words, { warm, cold }]) => ({ words, warm: billOf(warm), cold: billOf(cold) }));
   const worst = { warm: Math.max(...model.freshGaps.warm), cold: Math.max(...model.freshGaps.cold) };
 
@@ -76,7 +77,8 @@ export async function deployed(plan: Plan): Promise<Section> {
     atMost('The same, triggered by hand', 'real', seconds, { ...model.byHand, warm: byHand.seconds }, TARGETS.byHand),
     atMost('Chain of ten 60 s steps, `stepsPerContainer: 1`, longest gap', 'simulated', time, worst, TARGETS.freshMs),
     itemsRow('', model.items.warm),
-    itemsRow(', `maxActiveTasksPerRun: 1000`', model.items.raised),
+    itemsRow(', `retries: 1`', model.items.retried),
+    itemsRow(', `retries: 1`, `maxActiveTasksPerRun: 1000`', model.items.raised),
     ...bills.map(({ words, warm, cold }) => [
       `The whole bill for ${sizes.billedSteps} five-second steps ${words}`,
       'simulated',

@@ -34,6 +34,8 @@ const ENVIRONMENT = {
 };
 const SETTINGS = settingsFrom(ENVIRONMENT);
 const PLACE = { region: OFFLINE.AWS_REGION, urlSuffix: 'invalid' };
+/** After each step the agent looks through every process. As in a container, it sees only its own, under an init process. */
+const OWN_PROCESSES = ['--map-root-user', '--pid', '--mount-proc', '--kill-child', 'sh', '-c', '"$@"; exit $?', 'init'];
 
 /** A new account on the real clock, in which the built scheduler, agents' function and agent are real processes. */
 export class LiveAccount {
@@ -152,8 +154,7 @@ export class LiveAccount {
     const { ecs } = this.services;
     const given = task.overrides.containerOverrides?.[0]?.environment ?? [];
     const settings = { bucket: SETTINGS.bucket, logGroup: LOG_GROUP, entryPoint: [], secrets: [], stopGraceMs: SECOND };
-    const [program = '', ...args] = agentEntryPoint(this.folders.agent);
-    const agent = new Program(program, args, {
+    const agent = new Program('unshare', [...OWN_PROCESSES, ...agentEntryPoint(this.folders.agent)], {
       cwd: this.folder,
       env: {
         ...this.variablesOf(task.taskArn.split('/').at(-1) ?? '', settings),

@@ -28,7 +28,10 @@ type Layout = (dag: Dag, steps: number) => void;
 const EMPTY_ITEM_SECONDS = 0.005;
 const CONTAINERS = 50;
 
-const map: Layout = (dag, steps) => void dag.map('each', [...Array(steps).keys()], (item) => ({ command: [item] }));
+const mapWith =
+  (retries: number): Layout =>
+  (dag, steps) =>
+    void dag.map('each', [...Array(steps).keys()], (item) => ({ command: [item], retries }));
 
 /** Runs a DAG once: by its schedule if it has one, and otherwise by hand. */
 async function runOnce(
@@ -61,8 +64,13 @@ async function both<T>(warm: Warm, figure: (warm: Warm) => Promise<T>): Promise<
   return { warm: await figure(warm), cold: await figure(false) };
 }
 
-async function itemsASecond(warm: Warm, items: number, maxActiveTasksPerRun?: number): Promise<number> {
-  const { attempts } = await runOnce(warm, map, items, EMPTY_ITEM_SECONDS, { maxActiveTasksPerRun });
+async function itemsASecond(
+  warm: Warm,
+  items: number,
+  retries: number,
+  maxActiveTasksPerRun?: number,
+): Promise<number> {
+  const { attempts } = await runOnce(warm, mapWith(retries), items, EMPTY_ITEM_SECONDS, { maxActiveTasksPerRun });
   const last = Math.max(...attempts.map(({ exit }) => exit?.at ?? Number.NaN));
   return (items * SECOND) / (last - (attempts[0]?.execution?.startedAt ?? Number.NaN));
 }
@@ -87,13 +95,15 @@ async function measure(sizes: Sizes) {
       gapsOf((await runOnce(warm, chain, 10, 60)).attempts),
     ),
     items: {
-      warm: await itemsASecond(many, sizes.items),
-      raised: await itemsASecond(many, sizes.items, 1_000),
-      cold: await itemsASecond(false, sizes.coldItems, CONTAINERS),
+      warm: await itemsASecond(many, sizes.items, 0),
+      retried: await itemsASecond(many, sizes.items, 1),
+      raised: await itemsASecond(many, sizes.items, 1, 1_000),
+      cold: await itemsASecond(false, sizes.coldItems, 0, CONTAINERS),
     },
     bills: {
       chain: await both(true, (warm) => billOf(warm, chain, sizes.billedSteps)),
-      map: await both(true, (warm) => billOf(warm, map, sizes.billedSteps)),
+      map: await both(true, (warm) => billOf(warm, mapWith(0), sizes.billedSteps)),
+      narrowMap: await both({ maxContainers: 4 }, (warm) => billOf(warm, mapWith(0), sizes.billedSteps)),
     },
   };
 }

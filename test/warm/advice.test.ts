@@ -14,7 +14,7 @@ test('a run that mostly waited for containers says what warm would save, and war
   expect(cold.advice).toMatch(
     /^It spent (2 minutes|12\d seconds) of 1[45]\d seconds only waiting for 4 containers to start\./,
   );
-  const promised = Number(/`warm` on their Container would save up to (\d+) seconds/.exec(cold.advice ?? '')?.[1]);
+  const promised = Number(/warm: true on their Container would save up to (\d+) seconds/.exec(cold.advice ?? '')?.[1]);
   expect(Math.abs(cold.seconds - warm.seconds - promised)).toBeLessThan(5);
   expect(warm.advice).toBeUndefined();
 });
