@@ -3,7 +3,7 @@ export type { BackfillId } from '../engine/backfill';
 export type { AttemptId, RunId } from '../engine/launch';
 export type { RunState, TaskState } from '../engine/states';
 export type { Page } from '../runtime/ports';
-export type { AssetSummary, AssetView } from '../runtime/views/assets';
+export type { AssetSummary, AssetView, PartitionCalendar } from '../runtime/views/assets';
 export type { LogView } from '../runtime/views/attempts';
 export type * from '../runtime/views/attention';
 export type * from '../runtime/views/audit';

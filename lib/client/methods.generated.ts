@@ -50,6 +50,8 @@ export function createMethods(send: Send) {
     cancel: async (run: RunId, input: Input<'cancelRun'> = {}): Promise<Output<'cancelRun'>> => send('POST', `/dags/${segment(run.dagId)}/runs/${segment(run.runId)}/cancel`, body(input)),
     /** Run tasks again. */
     clear: async (run: RunId, input: Input<'clearTasks'>): Promise<Output<'clearTasks'>> => send('POST', `/dags/${segment(run.dagId)}/runs/${segment(run.runId)}/clear`, body(input)),
+    /** Run tasks again in each run of a range of dates. */
+    clearRange: async (dagId: string, input: Input<'clearRange'>): Promise<Output<'clearRange'>> => send('POST', `/dags/${segment(dagId)}/clear`, body(input)),
     /** Set the state of tasks. */
     mark: async (run: RunId, input: Input<'markTasks'>): Promise<Output<'markTasks'>> => send('POST', `/dags/${segment(run.dagId)}/runs/${segment(run.runId)}/mark`, body(input)),
     /** Answer an approval or a callback. */
@@ -96,6 +98,10 @@ export function createMethods(send: Send) {
     assets: async (input: Input<'listAssets'> = {}): Promise<Output<'listAssets'>> => send('GET', `/assets${queryString(input)}`),
     /** Get an asset's latest updates, and the DAGs that read it, write it or start on it. */
     getLineage: async (input: Input<'getLineage'>): Promise<Output<'getLineage'>> => send('GET', `/assets/lineage${queryString(input)}`),
+    /** Get one page of the calendar of an asset's partitions. */
+    partitions: async (input: Input<'getPartitions'>): Promise<Output<'getPartitions'>> => send('GET', `/assets/partitions${queryString(input)}`),
+    /** Write an asset's missing partitions, after the missing partitions that they need. It takes in only the DAGs that the caller may backfill. */
+    backfillAsset: async (input: Input<'backfillAsset'>): Promise<Output<'backfillAsset'>> => send('POST', `/assets/backfill`, body(input)),
     /** See which DAGs an update to an asset would start. */
     previewAssetUpdate: async (input: Input<'previewAssetUpdate'>): Promise<Output<'previewAssetUpdate'>> => send('POST', `/assets/updates/preview`, body(input)),
     /** Report an update that happened outside Leeward. */

@@ -4,7 +4,7 @@ import { SECOND } from '../spec/time';
 import type { BackfillRecord, DateResult } from './backfill';
 import { type Context, type Decision, type Effect, type Machine, type Row, send } from './decision';
 import type { RunId } from './launch';
-import type { Repair } from './run/record';
+import type { NewRun, Repair } from './run/record';
 
 // A repair of many runs. Its steps were planned and previewed beforehand, and it feeds them in a few at a time.
 
@@ -14,6 +14,8 @@ export interface RepairStep {
   readonly stage: number;
   /** With `stale`, whatever is stale in the run when its turn comes. */
   readonly clear: 'stale' | Omit<Repair & { action: 'clear' }, 'action'>;
+  /** It is there to write a missing partition. The run is made if there is none, and joined if it is in progress. */
+  readonly fill?: NewRun;
 }
 
 export interface RepairPlan {
@@ -131,6 +133,6 @@ function handOut(
   return { record: { ...record, state: isCancelled ? 'cancelled' : 'done', endedAt: now, lookAt: undefined }, effects };
 }
 
-function sendStep(repairId: string, { run, clear }: RepairStep): Effect {
-  return send('run', run, { type: 'repairStep', repairId, clear });
+function sendStep(repairId: string, { run, clear, fill }: RepairStep): Effect {
+  return send('run', run, { type: 'repairStep', repairId, clear, fill });
 }

@@ -11,6 +11,8 @@ import type { RepairOptions } from '../runtime/commands/refresh';
 import type { Trigger } from '../runtime/commands/triggers';
 import type { GivenDates } from '../runtime/queries/assets';
 import type { BackfillRequest } from '../runtime/queries/backfill-plan';
+import type { DateRange, RangeRequest } from '../runtime/queries/repairs/range';
+import type { PartitionCalendar } from '../runtime/views/assets';
 import type { RepairStarted } from '../runtime/views/repairs';
 import type { WhyView } from '../runtime/views/runs';
 import type { DagSpec, WorkSpec } from '../spec/dag';
@@ -60,6 +62,8 @@ interface OnDag {
   /** The id of one of `others`. By default, the DAG under test. */
   readonly dag?: string;
 }
+
+type Repairing = Pick<RepairOptions, 'dryRun' | 'ifPreview' | 'concurrency'>;
 
 /** Runs a DAG on the production engine, with a fake clock and stubbed containers. It calls nothing outside the process. */
 export class DagTest {
@@ -184,14 +188,25 @@ export class DagTest {
   }
 
   /** Starts to rerun all that is stale, in every DAG or in one, and leaves time where it is. */
-  async refresh(
-    options: Pick<RepairOptions, 'dryRun' | 'ifPreview' | 'concurrency'> & { readonly dag?: string } = {},
-  ): Promise<RepairStarted> {
+  async refresh(options: Repairing & { readonly dag?: string } = {}): Promise<RepairStarted> {
     const { dag: dagId, ...request } = options;
+    return this.repair(() => this.world.runtime.refresh({ ...request, dagId }, TESTER));
+  }
+
+  /** Starts to clear tasks in each run of a range of dates, and leaves time where it is. */
+  async clearRange({ dag = this.dagId, ...request }: RangeRequest & Repairing & OnDag): Promise<RepairStarted> {
+    return this.repair(() => this.world.runtime.clearRange(dag, request, TESTER));
+  }
+
+  /** Starts to write an asset's missing partitions, and those that they need, and leaves time where it is. */
+  async backfillAsset(asset: string, request: DateRange & Repairing): Promise<RepairStarted> {
+    return this.repair(() => this.world.runtime.backfillAsset(asset, request, TESTER));
+  }
+
+  /** The page of an asset's calendar that holds a date. By default, that of the latest data. */
+  async partitions(asset: string, date?: string): Promise<PartitionCalendar> {
     await this.advance();
-    const started = await this.world.runtime.refresh({ ...request, dagId }, TESTER);
-    await this.advance();
-    return started;
+    return this.world.runtime.partitions(asset, { date });
   }
 
   /** Why a DAG is not running, as `leeward why` says it. A run has a `why` of its own. */
@@ -218,6 +233,13 @@ export class DagTest {
     await this.ready();
     this.compile([dag, ...others]);
     await this.advance();
+  }
+
+  private async repair(start: () => Promise<RepairStarted>): Promise<RepairStarted> {
+    await this.advance();
+    const started = await start();
+    await this.advance();
+    return started;
   }
 
   private get spec(): DagSpec {

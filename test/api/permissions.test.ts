@@ -41,6 +41,8 @@ const select = { pattern: '*' };
 const dates = { from: '2029-11-01', to: '2029-11-01' };
 const BODIES: Record<string, object> = {
   clearTasks: { tasks: ['load'] },
+  clearRange: { from: '2020-01-01', to: '2020-01-02' },
+  backfillAsset: { name: 'orders', from: '2090-01-01', to: '2090-01-02' },
   markTasks: { tasks: ['load'], state: 'success' },
   previewBackfill: dates,
   startBackfill: dates,
@@ -85,7 +87,10 @@ function requestFor({ method, path, operationId }: Route, values: Record<string,
   const all: Record<string, string> = { ...values, instance, tryNumber: '1' };
   const filled = path.replace(/\{(\w+)\}/g, (_, name) => encodeURIComponent(all[name] ?? 'other'));
   const note = `Because of ${operationId}`;
-  const query = { getLineage: '?name=orders', listChanges: `?since=${values.version}` }[operationId] ?? '';
+  const query =
+    { getLineage: '?name=orders', getPartitions: '?name=orders', listChanges: `?since=${values.version}` }[
+      operationId
+    ] ?? '';
   if (method === 'GET') return { url: filled + query, note };
   if (method === 'DELETE') return { url: `${filled}?note=${encodeURIComponent(note)}`, note };
   return { url: filled, note, body: JSON.stringify({ ...BODIES[operationId], note }) };

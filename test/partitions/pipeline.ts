@@ -1,3 +1,4 @@
+import { Duration } from 'aws-cdk-lib';
 import { type Dag, partitionsOf } from 'leeward';
 import type { DagTest, DagTestOptions } from 'leeward/testing';
 import { type Props, workshop } from '../support/dags';
@@ -40,4 +41,12 @@ export async function runOf(subject: DagTest, dagId: string, date: string) {
   const run = (await subject.runs(dagId)).find(({ id }) => id.runId.includes(date));
   if (!run) throw new Error(`${dagId} has no run for ${date}.`);
   return run;
+}
+
+/** The tasks that start during an action and for a while after it. */
+export async function launchedBy(subject: DagTest, action: () => Promise<unknown>): Promise<string[]> {
+  const before = subject.launches.length;
+  await action();
+  await subject.advance(Duration.minutes(20));
+  return subject.launches.slice(before).map(({ instance }) => instance);
 }

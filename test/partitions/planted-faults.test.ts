@@ -33,14 +33,28 @@ function refreshAllAtOnce(): void {
   );
 }
 
+function overtakeRewrites(): void {
+  const { decide } = MACHINES.run;
+  vi.spyOn(MACHINES.run, 'decide').mockImplementation((id, record, message, context) => {
+    const fact: Context['fact'] = (name, about) =>
+      name === 'attempt' && message.type === 'repairStep' ? (undefined as never) : context.fact(name, about);
+    return decide(id, record, message, { ...context, fact });
+  });
+}
+
 test.each([
   ['a run that does not wait for its partitions', /began before/, coverTooSoon],
   [
     'a partition that forgets that it was written again',
-    /is not stale|stale after a refresh|the refresh reran/,
+    /is not stale|stale after the refresh|the refresh reran/,
     forgetRewrites,
   ],
   ['a refresh with no stages', /the refresh reran/, refreshAllAtOnce],
+  [
+    'a stage that does not wait for a partition to hear of its rewrite',
+    /the repair of a range reran/,
+    overtakeRewrites,
+  ],
 ])('the simulation catches %s', async (_fault, symptom, plant) => {
   plant();
   let caught = false;

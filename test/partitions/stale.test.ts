@@ -4,7 +4,7 @@ import { DagTest } from 'leeward/testing';
 import { describe, expect, test } from 'vitest';
 import { TESTER } from '../../lib/testing/test-run';
 import { newDag, workshop } from '../support/dags';
-import { commandsOf, INTERVALS, pipeline, runOf, scheduled } from './pipeline';
+import { commandsOf, INTERVALS, launchedBy, pipeline, runOf, scheduled } from './pipeline';
 
 const SOON = Duration.minutes(20);
 
@@ -15,14 +15,6 @@ async function staleOf(subject: DagTest): Promise<string[]> {
       async (run) => `${run.id.dagId} ${run.id.runId.split('__')[1]?.slice(0, 10)} ${(await run.outcome()).stale}`,
     ),
   );
-}
-
-/** The tasks that start during an action and for a while after it. */
-async function launchedBy(subject: DagTest, action: () => Promise<unknown>): Promise<string[]> {
-  const before = subject.launches.length;
-  await action();
-  await subject.advance(SOON);
-  return subject.launches.slice(before).map(({ instance }) => instance);
 }
 
 describe('across hours, days and months', () => {

@@ -30,7 +30,7 @@ export const isDataSeed = (seed: number): boolean => seeded(`data or graphs ${se
 
 /**
  * Short slots are rolled up into long ones, which a third DAG follows. Some are redone at awkward moments, and then all
- * that is stale is refreshed. Gives the promises that were broken.
+ * that is stale is refreshed. Last, a range is cleared across the DAGs. Gives the promises that were broken.
  */
 export async function simulateData(seed: number, dag: (id: string, props?: Props) => Dag): Promise<string[]> {
   const chance = seeded(`data ${seed}`);
@@ -144,23 +144,43 @@ export async function simulateData(seed: number, dag: (id: string, props?: Props
       !stale.some((name) => name.endsWith(iso(date))),
       `${iso(date)} is stale, though nothing in it was redone`,
     );
-  if (stale.length === 0) return result();
 
-  after(0, (runtime) => runtime.refresh({ idempotencyKey: 'refresh' }, TESTER));
-  await rest();
-  if (await hasFailed()) return result();
-  const all = referee.atRest(cloud);
-  const reran = all
-    .filter(
-      ({ id, ending }) =>
-        ending?.outcome === 'success' &&
-        id.instance !== 'ready' &&
-        !before.some((old) => isDeepStrictEqual(old.id, id)),
-    )
-    .map(({ id }) => nameOf(id.instance, logicalDateOf(id.runId) ?? 0));
-  referee.check(isDeepStrictEqual(reran.sort(), stale.sort()), `${stale} were stale, and the refresh reran ${reran}`);
-  const left = [...(await staleNow()), ...outOfDate(all, dates, referee)];
-  referee.check(left.length === 0, `${left} are stale after a refresh`);
+  /** Whether a repair came to rest with no failure. If so, it must have rerun just these, each once, and left nothing stale. */
+  async function repairs(
+    what: string,
+    expected: string[],
+    start: (runtime: Runtime) => Promise<unknown>,
+  ): Promise<boolean> {
+    const earlier = referee.atRest(cloud);
+    after(0, start);
+    await rest();
+    if (await hasFailed()) return false;
+    const all = referee.atRest(cloud);
+    const reran = all
+      .filter(
+        ({ id, ending }) =>
+          ending?.outcome === 'success' &&
+          id.instance !== 'ready' &&
+          !earlier.some((old) => isDeepStrictEqual(old.id, id)),
+      )
+      .map(({ id }) => nameOf(id.instance, logicalDateOf(id.runId) ?? 0));
+    referee.check(isDeepStrictEqual(reran.sort(), expected.sort()), `${expected} were due, and ${what} reran ${reran}`);
+    const left = [...(await staleNow()), ...outOfDate(all, dates, referee)];
+    referee.check(left.length === 0, `${left} are stale after ${what}`);
+    return true;
+  }
+  const refresh = (runtime: Runtime) => runtime.refresh({ idempotencyKey: 'refresh' }, TESTER);
+  if (stale.length > 0 && !(await repairs('the refresh', stale, refresh))) return result();
+
+  const shortDates = dates.flatMap((date) => [date, date + SHORT]);
+  const cleared = shortDates.slice(chance.below(shortDates.length)).slice(0, chance.pick([1, 2]));
+  const reached = dates.filter((date) => cleared.some((at) => at >= date && at < date + LONG));
+  const request = { from: iso(Math.min(...cleared)), to: iso(Math.max(...cleared)), acrossDags: true };
+  await repairs(
+    'the repair of a range',
+    CHAIN.flatMap(({ task }) => (task === 'collect' ? cleared : reached).map((date) => nameOf(task, date))),
+    (runtime) => runtime.clearRange('short', { ...request, idempotencyKey: 'range' }, TESTER),
+  );
   return result();
 }
 

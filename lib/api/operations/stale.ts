@@ -7,6 +7,15 @@ import { ok, operation } from '../operation';
 
 const dagId = text(LIMITS.idLength).optional().describe('Only the runs of this DAG.');
 
+export const RepairRequest = Previewable.extend({
+  concurrency: z
+    .int()
+    .min(1)
+    .max(LIMITS.backfillConcurrency)
+    .optional()
+    .describe('How many runs at once. 8 by default.'),
+});
+
 export const staleOperations = {
   listStaleRuns: operation({
     summary: 'List the runs that have stale results',
@@ -24,15 +33,7 @@ export const staleOperations = {
     method: 'post',
     path: '/stale/refresh',
     permission: 'clear',
-    input: Previewable.extend({
-      dagId,
-      concurrency: z
-        .int()
-        .min(1)
-        .max(LIMITS.backfillConcurrency)
-        .optional()
-        .describe('How many runs at once. 8 by default.'),
-    }),
+    input: RepairRequest.extend({ dagId }),
     output: ok('The runs, and the repair that reruns them.', RepairStarted),
     client: 'refresh',
     handle: ({ runtime, input, actor, authority }) => runtime.refresh(input, actor, authority.reach('clear')),

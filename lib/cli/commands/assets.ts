@@ -1,15 +1,25 @@
 import type { Command } from 'commander';
-import { readAsset } from '../../client';
+import { type PartitionCalendar, readAsset } from '../../client';
 import { apiAction, type CommandContext, readCommand, writeCommand } from '../context/context';
 import { type PreviewOptions, withDryRun } from '../context/previews';
-import { counted, time } from '../output/format';
+import { counted, stateSpan, time } from '../output/format';
 import { sayHowToConfirm } from '../output/preview';
 import { showTable } from '../output/table';
+import { type RepairFlags, reportPlan, withRepairFlags } from './repairs';
 
 export function addAssets(program: Command): void {
-  const assets = program.command('assets').description('list assets, and report updates to them');
+  const assets = program
+    .command('assets')
+    .description('list assets and their partitions, backfill them and report updates');
   readCommand(assets, 'list', 'list assets').option('--search <text>', 'a part of the name').action(apiAction(list));
   readCommand(assets, 'show <asset>', "show an asset's DAGs and latest updates").action(apiAction(show));
+  readCommand(assets, 'partitions <asset>', 'show which partitions are present, stale, running, failed or missing')
+    .option('--date <date>', 'a date in the month, year or decade to show (default: that of the latest data)')
+    .action(apiAction(partitions));
+  withRepairFlags(writeCommand(assets, 'backfill <asset>', 'write missing partitions, after those that they need'))
+    .requiredOption('--from <date>', "when the first partition starts, in its writer's time zone")
+    .requiredOption('--to <date>', 'when the last one starts; with no time it includes its day')
+    .action(apiAction(backfill));
   withDryRun(writeCommand(assets, 'update <asset>', 'report an update that happened outside Leeward'))
     .option('--date <date>', 'the logical date of the data, in UTC unless it has an offset')
     .option('--interval-start <time>', 'the start of the time that the data covers')
@@ -44,6 +54,43 @@ async function show(context: CommandContext, name: string): Promise<void> {
       by: ({ by, dagId, runId, task }) => by ?? `${dagId} ${runId} ${task}`,
     });
   });
+}
+
+type Cell = PartitionCalendar['cells'][number];
+
+async function partitions(context: CommandContext, name: string, { date }: { date?: string }): Promise<void> {
+  const calendar = await context.client.partitions({ name, date });
+  const { cells, unit, timezone, from, earlier, later } = calendar;
+  const stretches: { first: Cell; last: Cell; count: number }[] = [];
+  for (const cell of cells) {
+    const open = stretches.at(-1);
+    if (open?.last.state === cell.state && open.last.end === cell.start)
+      Object.assign(open, { last: cell, count: open.count + 1 });
+    else stretches.push({ first: cell, last: cell, count: 1 });
+  }
+  const nameOf = ({ local }: Cell): string => (unit === 'hour' ? local : local.slice(0, 10));
+  context.report(calendar, (out) => {
+    out.say(
+      ['bold', name],
+      ` ${cells.length > 0 ? 'by' : 'has no partitions by'} ${unit} from ${from} until ${later}, in ${timezone}.\n`,
+    );
+    showTable(out, stretches, {
+      first: ({ first }) => nameOf(first),
+      last: ({ last }) => nameOf(last),
+      count: ({ count }) => count,
+      state: ({ first }) => stateSpan(first.state),
+    });
+    context.stderr.say(['dim', `For other dates, use --date ${earlier} or --date ${later}`]);
+  });
+}
+
+function backfill(
+  context: CommandContext,
+  name: string,
+  flags: RepairFlags & { from: string; to: string },
+): Promise<void> {
+  const { from, to } = flags;
+  return reportPlan(context, flags, (request) => context.client.backfillAsset({ ...request, name, from, to }));
 }
 
 async function showPreview(context: CommandContext, name: string, dates: object): Promise<void> {

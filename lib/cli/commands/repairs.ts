@@ -1,8 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
-import type { RepairProgress, RepairStarted, SteerRequest } from '../../client';
+import type { RepairProgress, RepairStarted, Repeatable, SteerRequest } from '../../client';
 import { listed } from '../../engine/sentence';
+import { LIMITS } from '../../spec/limits';
 import { apiAction, type CommandContext, readCommand, withLimit, writeCommand } from '../context/context';
+import { type PreviewOptions, withDryRun } from '../context/previews';
+import { wholeNumber } from '../input/options';
 import { EXIT } from '../output/exit-codes';
 import { counted, stateSpan, time } from '../output/format';
 import { sayHowToConfirm } from '../output/preview';
@@ -41,14 +44,30 @@ function steering(state: SteerRequest['state']) {
   });
 }
 
+export interface RepairFlags extends PreviewOptions {
+  readonly concurrency?: number;
+  readonly key?: string;
+  readonly wait?: boolean;
+}
+
+/** The options of every command that starts a repair of many runs. */
+export function withRepairFlags(command: Command): Command {
+  return withDryRun(command)
+    .option('--concurrency <n>', 'how many runs at once (default: 8)', wholeNumber(1, LIMITS.backfillConcurrency))
+    .option('--key <text>', 'calls that share a key share a repair')
+    .option('--wait', 'follow it to its end, and exit 1 unless every run succeeds');
+}
+
+type RepairRequest = Omit<RepairFlags, 'key' | 'wait'> & Repeatable;
+
 /** Asks for a repair of many runs and shows its plan. With `wait`, it follows the repair to its end. */
 export async function reportPlan(
   context: CommandContext,
-  { dryRun, wait }: { readonly dryRun?: boolean; readonly wait?: boolean },
-  ask: () => Promise<RepairStarted>,
+  { dryRun, ifPreview, concurrency, key: idempotencyKey, wait }: RepairFlags,
+  ask: (request: RepairRequest) => Promise<RepairStarted>,
 ): Promise<void> {
   if (wait && !dryRun) requireScheduler(context);
-  const plan = await ask();
+  const plan = await ask({ dryRun, ifPreview, concurrency, idempotencyKey, note: context.note });
   let { repair } = plan;
   while (wait && repair && repair.endedAt === undefined) {
     if (context.stderr.isLive) context.progress(`${repair.state}: ${runCounts(repair)}`);
@@ -67,12 +86,12 @@ export async function reportPlan(
     if (repair) out.say(`Repair ${repair.repairId} is `, stateSpan(repair.state), `: ${runCounts(repair)}.`);
     else
       out.say(
-        plan.count > 0
-          ? `${counted(plan.count, 'run')} would run again. This was a dry run.`
-          : 'There is nothing to rerun.',
+        plan.count > 0 ? `${counted(plan.count, 'run')} would run. This was a dry run.` : 'There is nothing to run.',
       );
     if (plan.blocked > 0)
-      out.say(`It leaves out ${counted(plan.blocked, 'run')} whose inputs are stale and are not part of it.`);
+      out.say(
+        `It leaves out ${counted(plan.blocked, 'run')} that you may not change, or whose inputs it cannot repair.`,
+      );
     if (plan.more) out.say('There are more runs than one repair takes. Repeat this when it has ended.');
   });
   if (dryRun && plan.count > 0) sayHowToConfirm(context, plan);

@@ -7,11 +7,10 @@ import { INSTANCE_COLUMNS, reportRepair } from '../output/instances';
 import { printableJson } from '../output/terminal';
 import { addReproduce } from './authoring/reproduce';
 import { addTest } from './authoring/test';
+import { addClear } from './clear';
 
-interface TaskRepairFlags extends PreviewOptions {
+interface MarkFlags extends PreviewOptions {
   readonly downstream?: boolean;
-  readonly onlyFailed?: boolean;
-  readonly latestVersion?: boolean;
   readonly state: MarkRequest['state'];
 }
 
@@ -24,11 +23,7 @@ export function addTasks(program: Command): void {
     runAction(attempts),
   );
   readCommand(tasks, 'output <dag> <run> <task>', "print a task's output as JSON").action(runAction(output));
-  withDryRun(writeCommand(tasks, 'clear <dag> <run> <tasks...>', 'run tasks again, and those after them'))
-    .option('--no-downstream', 'only these')
-    .option('--only-failed', "only what has failed among them, such as some of a map's items")
-    .option('--latest-version', "move the run to the DAG's latest version")
-    .action(runAction(clear));
+  addClear(tasks);
   withDryRun(writeCommand(tasks, 'mark <dag> <run> <tasks...>', 'give tasks a state without running them'))
     .addOption(
       new Option('--state <state>', 'the state').choices(['success', 'failed', 'skipped']).makeOptionMandatory(),
@@ -62,18 +57,7 @@ async function output(context: CommandContext, run: RunId, instance: string): Pr
   context.done(reply, printableJson(reply.output));
 }
 
-async function clear(context: CommandContext, run: RunId, tasks: string[], flags: TaskRepairFlags): Promise<void> {
-  const { client, note } = context;
-  const { dryRun, ifPreview, downstream, onlyFailed, latestVersion: onLatestVersion } = flags;
-  reportRepair(
-    context,
-    await client.clear(run, { tasks, downstream, onlyFailed, onLatestVersion, dryRun, ifPreview, note }),
-    dryRun,
-  );
-  if (!dryRun) context.warnIfNoScheduler();
-}
-
-async function mark(context: CommandContext, run: RunId, tasks: string[], flags: TaskRepairFlags): Promise<void> {
+async function mark(context: CommandContext, run: RunId, tasks: string[], flags: MarkFlags): Promise<void> {
   const { client, note } = context;
   const { dryRun, ifPreview, downstream, state } = flags;
   reportRepair(context, await client.mark(run, { tasks, state, downstream, dryRun, ifPreview, note }), dryRun);

@@ -1,7 +1,7 @@
 import { followedIn, needsPartitions, updatesIn } from '../../spec/assets';
 import { hashOf } from '../../spec/hash';
 import { loopError } from '../ancestry';
-import { intervalOf } from '../data/interval';
+import { type Interval, intervalOf } from '../data/interval';
 import { type News, tellSubscribers } from '../data/subscriptions';
 import { type Context, type Decision, type Effect, send } from '../decision';
 import type { GetFact } from '../facts';
@@ -22,7 +22,12 @@ export function awaitingOf(record: DagRecord): Awaiting | undefined {
   return { used };
 }
 
-/** With no schedule, each partition gets a run. Its id comes from the interval, so another update makes no second one. */
+/** It comes from the interval, so another update makes no second run. */
+export function partitionRunId({ start, end }: Interval): string {
+  return extraRunId('asset', start, hashOf(String(end)));
+}
+
+/** With no schedule, each partition gets a run. */
 export function onPartitionWritten(
   record: DagRecord,
   { partition: { asset, start, end }, update }: DagMessage & { type: 'partitionWritten' },
@@ -42,7 +47,7 @@ export function onPartitionWritten(
     refused: loopError(update.ancestry, id),
     awaiting: awaitingOf(record),
   };
-  const runId = extraRunId('asset', start, hashOf(String(end)));
+  const runId = partitionRunId({ start, end });
   return { record, effects: [send('run', { dagId: id, runId }, { type: 'create', run })] };
 }
 

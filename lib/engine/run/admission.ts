@@ -7,11 +7,11 @@ import type { InstanceStates, InstanceStatus } from './instance-states';
 import type { RunRecord } from './record';
 
 function claim(record: RunRecord, pool: PoolId, priority: number, time: number, { entropy }: Context): Claim {
-  const { id, type, sequence, backfillId } = record;
+  const { id, type, sequence, backfillId, repairId } = record;
   // Each request has a place of its own, so that the release of an earlier one cannot take it away.
   const place = placeInQueue(priority, time, `${id.dagId}/${id.runId}/${entropy.slice(0, 8)}`);
   // A run that asks again has been repaired, or was under way already, and a pause holds only new runs.
-  const manual = type === 'manual' || sequence > 0 || undefined;
+  const manual = type === 'manual' || sequence > 0 || repairId !== undefined || undefined;
   return {
     pool,
     waiter: { place, holder: { kind: 'run', id }, slots: 1, manual, backfill: backfillId !== undefined || undefined },
@@ -21,7 +21,7 @@ function claim(record: RunRecord, pool: PoolId, priority: number, time: number, 
 /** Only runs that their DAG has admitted join this queue, so one DAG's backlog cannot crowd out another's. */
 function overallClaims(record: RunRecord, context: Context): Claim[] {
   if (record.immediate || context.settings.maxActiveRuns === undefined) return [];
-  const priority = record.backfillId === undefined ? 0 : -1;
+  const priority = (record.backfillId ?? record.repairId) === undefined ? 0 : -1;
   return [claim(record, { scope: 'allRuns', name: 'all' }, priority, context.now, context)];
 }
 

@@ -129,7 +129,7 @@ export type RunMessage =
   | { readonly type: 'create'; readonly run: NewRun; readonly watcher?: Watcher }
   | { readonly type: 'backfill'; readonly backfillId: string; readonly run: NewRun }
   | { readonly type: 'backfillCancelled'; readonly backfillId: string }
-  | { readonly type: 'repairStep'; readonly repairId: string; readonly clear: RepairStep['clear'] }
+  | ({ readonly type: 'repairStep'; readonly repairId: string } & Pick<RepairStep, 'clear' | 'fill'>)
   | { readonly type: 'input'; readonly input: Input; readonly tryNumber: number }
   | ({ readonly type: 'inputChanged' } & News)
   /** A pause that holds tasks has begun. */

@@ -1,65 +1,84 @@
 import { Refusal } from '../../spec/errors';
-import { MINUTE } from '../../spec/time';
 import { type Context, type Decision, send } from '../decision';
 import type { RunId } from '../launch';
-import { isSameRun, type RepairMessage } from '../repair';
-import { applyRepair } from './change';
-import { isFollowed, readInput, resultOf, reviewInputs } from './data/inputs';
+import { isSameRun, type RepairMessage, type RepairRecord } from '../repair';
+import { applyRepair, change, create } from './change';
+import { isComing } from './data/coming';
+import { isFollowed, readInput, reviewInputs } from './data/inputs';
 import { toRefresh } from './data/stale';
 import type { RunMessage, RunRecord } from './record';
 import { openRun } from './run-scope';
 
-/** How long a result may take to reach its partition. */
-const NEWS_DELAY = 30 * MINUTE;
+type Step = RunMessage & { type: 'repairStep' };
+type Result = (RepairMessage & { type: 'stepDone' })['result'];
 
 /** Takes a run's turn in a repair of many runs. It answers when it has ended again, or at once if it passes. */
 export function onRepairStep(
   id: RunId,
   record: RunRecord | undefined,
-  { repairId, clear }: RunMessage & { type: 'repairStep' },
+  step: Step,
   context: Context,
 ): Decision<RunRecord> {
-  const { fact } = context;
-  const answer = (result: (RepairMessage & { type: 'stepDone' })['result']): Decision<RunRecord> => ({
-    record,
-    effects: [send('repair', repairId, { type: 'stepDone', run: id, result })],
-  });
+  const { repairId } = step;
   const request = `repair ${repairId}`;
   if (record?.repairId === repairId || record?.requests?.includes(request)) return { record };
-  if (!fact('repair', repairId)?.active.some(({ run }) => isSameRun(run, id))) return { record };
-  const isStopping = record?.stopping !== undefined && record.endedAt === undefined;
-  if (!record || record.expiring || record.repairId !== undefined || isStopping) return answer('passed');
+  const repair = context.fact('repair', repairId);
+  if (!repair?.active.some(({ run }) => isSameRun(run, id))) return { record };
 
-  const run = openRun(record, fact);
-  const hold = clear === 'stale' ? inputsHold(record, context) : undefined;
-  if (hold) return answer(hold);
-  const repair =
-    clear === 'stale' ? { tasks: toRefresh({ ...run, record: reviewInputs(run) }), downstream: false } : clear;
-  if (repair.tasks.length === 0) return answer('passed');
+  const own = { repairId, requests: [...(record?.requests ?? []).slice(-7), request] };
+  let turn: Decision<RunRecord> | Result;
   try {
-    const taken = { ...record, repairId, requests: [...(record.requests ?? []).slice(-7), request] };
-    return applyRepair(taken, { ...repair, action: 'clear' }, context);
+    turn = takeTurn(id, record, own, step, repair, context);
   } catch (error) {
-    if (error instanceof Refusal) return answer('failed');
-    throw error;
+    if (!(error instanceof Refusal)) throw error;
+    turn = 'failed';
   }
+  if (typeof turn !== 'string') return turn;
+  const result = turn === 'later' && repair.state === 'cancelled' ? 'passed' : turn;
+  return { record, effects: [send('repair', repairId, { type: 'stepDone', run: id, result })] };
 }
 
-/** A run is not refreshed from inputs that are still stale or broken, since it would only have to run again. */
-function inputsHold({ inputs = [] }: RunRecord, { now, fact }: Context): 'passed' | 'later' | undefined {
-  const readings = inputs
-    .filter((input) => isFollowed(input, fact))
-    .map((input) => ({ input, ...readInput(input, fact) }));
-  if (readings.some(({ input, isWhole }) => 'dagId' in input.source && !isWhole && !input.partial)) return 'passed';
-  const parts = readings.flatMap(({ staleParts }) => staleParts);
-  const isOnItsWay = ({ run, task }: (typeof parts)[number]): boolean => {
-    const writer = fact('run', run);
-    return (
-      writer !== undefined &&
-      (writer.endedAt ?? now) > now - NEWS_DELAY &&
-      resultOf(writer, task, fact)?.isStale === false
-    );
-  };
-  if (parts.length === 0) return undefined;
-  return parts.every(isOnItsWay) ? 'later' : 'passed';
+function takeTurn(
+  id: RunId,
+  record: RunRecord | undefined,
+  own: Pick<RunRecord, 'repairId' | 'requests'>,
+  { clear, fill }: Step,
+  repair: RepairRecord,
+  context: Context,
+): Decision<RunRecord> | Result {
+  if (!record) return fill ? unlessUncovered(create(id, fill, context, own), context) : 'passed';
+  const isStopping = record.stopping !== undefined && record.endedAt === undefined;
+  if (record.expiring || record.repairId !== undefined || isStopping) return 'passed';
+  const taken = { ...record, ...own };
+
+  if (clear === 'stale') {
+    const hold = inputsHold(record, context);
+    if (hold) return hold;
+    const run = openRun(record, context.fact);
+    const tasks = toRefresh({ ...run, record: reviewInputs(run) });
+    return tasks.length > 0 ? applyRepair(taken, { action: 'clear', tasks, downstream: false }, context) : 'passed';
+  }
+  if (!fill) return applyRepair(taken, { ...clear, action: 'clear' }, context);
+  // An earlier stage may have written what it was waiting for, and so started it.
+  if (record.endedAt === undefined) return unlessUncovered(change(taken, context), context);
+  if (record.endedAt > repair.createdAt) return record.state === 'success' ? 'success' : 'failed';
+  return unlessUncovered(applyRepair(taken, { ...clear, action: 'clear' }, context), context);
+}
+
+/** A run whose partitions an earlier stage has failed to write would hold the repair up for good. */
+function unlessUncovered(decision: Decision<RunRecord>, context: Context): Decision<RunRecord> | Result {
+  const { awaiting, inputs = [] } = decision.record ?? {};
+  if (!awaiting) return decision;
+  return inputs.some((input) => isComing(input, context)) ? 'later' : 'passed';
+}
+
+/** A run is not refreshed from inputs that are about to change, or still stale or broken, since it would only have to run again. */
+function inputsHold({ inputs = [] }: RunRecord, context: Context): 'passed' | 'later' | undefined {
+  const followed = inputs.filter((input) => isFollowed(input, context.fact));
+  if (followed.some((input) => isComing(input, context))) return 'later';
+  const isUnfit = followed.some((input) => {
+    const { isWhole, staleParts } = readInput(input, context.fact);
+    return staleParts.length > 0 || ('dagId' in input.source && !isWhole && !input.partial);
+  });
+  return isUnfit ? 'passed' : undefined;
 }

@@ -11,7 +11,7 @@ import { type GetFact, gather } from '../facts';
 import { kindOf } from '../kinds/table';
 import type { AttemptId } from '../launch';
 import { isFailure, type TaskState } from '../states';
-import { Absent, evaluate, type Scope } from '../values/evaluate';
+import { Absent, type Asking, evaluate, type Scope } from '../values/evaluate';
 import { partitionUpdates } from './data/inputs';
 import { successValue } from './data/previous';
 import { graphOf, type Node } from './graph';
@@ -101,10 +101,10 @@ export function scopeOf(
     schedule: run.version.spec.schedule,
     file: files?.file ?? noFiles,
     secretFile: files?.secretFile ?? noFiles,
-    read(reference) {
+    read(reference, asking) {
       switch (reference.op) {
         case 'output':
-          return outputOf(run, seenFrom(instance, nodeOf(reference.task)), budget, instance);
+          return outputOf(run, seenFrom(instance, nodeOf(reference.task)), budget, instance, asking);
         case 'params':
           return paramsFor(run, instance.node);
         case 'variable':
@@ -190,21 +190,24 @@ export function outputOf(
   instance: Instance,
   budget: Budget = { bytes: LIMITS.resolvedBytes },
   reader?: Instance,
+  asking: Asking = {},
 ): Json {
   const { spec } = instance.node;
-  const { state, items, by } = run.states.get(instance);
+  const status = run.states.get(instance);
+  const { state, items, by } = status;
   const absent = (reason: Absent['reason'], why: string): Absent =>
     new Absent(
       reason,
       `${spec.id}.output has no value: "${instanceId(instance)}" ${why}. Give a default with orElse()`,
     );
-  if (isMap(instance) && items !== undefined) return outputOfMap(run, instance, budget, reader);
+  if (isMap(instance) && items !== undefined) return outputOfMap(run, instance, budget, reader, asking);
+  const kind = kindOf(spec);
+  const derived = kind.mode === 'group' && !isMap(instance) && kind.output(spec);
+  if (derived && (state === 'success' || (asking.hasDefault && failedInside(status))))
+    return evaluate(derived, scopeOf(run, instance, undefined, budget), asking);
   if (state === 'skipped') throw absent('skipped', 'was skipped');
   if (isFailure(state)) throw absent('failed', 'failed');
   if (state !== 'success') throw absent('missing', 'has not finished');
-  const kind = kindOf(spec);
-  const derived = kind.mode === 'group' && !isMap(instance) && kind.output(spec);
-  if (derived) return evaluate(derived, scopeOf(run, instance, undefined, budget));
   if (by === 'mark') throw absent('missing', 'was marked a success by hand');
   const attempt = latestAttemptId(run, instance);
   const { value, key, bytes } = run.fact('output', { attempt, since: run.record.createdAt });
@@ -214,11 +217,32 @@ export function outputOf(
   return value;
 }
 
-function outputOfMap(run: OpenRun, map: Instance, budget: Budget, reader: Instance | undefined): Json {
+/** A group that failed through one of its tasks still has the outputs of the others. */
+function failedInside({ state, by }: InstanceStatus): boolean {
+  return state === 'failed' && by === undefined;
+}
+
+function outputOfMap(
+  run: OpenRun,
+  map: Instance,
+  budget: Budget,
+  reader: Instance | undefined,
+  { hasDefault }: Asking,
+): Json {
+  const takesFailed = hasDefault === true && kindOf(map.node.spec).mode === 'group';
+  const counts = givesOutputTo(reader);
   const before = budget.bytes;
-  const name = `${instanceId(map)}.output${reader && tearsDown(reader) ? ' for a teardown' : ''}`;
+  const name = `${instanceId(map)}.output${reader && tearsDown(reader) ? ' for a teardown' : ''}${takesFailed ? ' with a default' : ''}`;
   const { value, bytes } = remembered(run, name, (traced) => {
-    const value = gather(run.states.findItems(map, givesOutputTo(reader)), (item) => outputOf(traced, item, budget));
+    const items = run.states.findItems(map, (item) => counts(item) || (takesFailed && failedInside(item)));
+    const value = gather(items, (item): Json[] => {
+      try {
+        return [outputOf(traced, item, budget, undefined, { hasDefault })];
+      } catch (error) {
+        if (error instanceof Absent && failedInside(run.states.get(item))) return [];
+        throw error;
+      }
+    }).flat();
     return { value, bytes: before - budget.bytes };
   });
   budget.bytes = before;

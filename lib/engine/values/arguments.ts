@@ -52,9 +52,9 @@ export function expandArguments(
 function withElement(outer: Scope, element: Expression, item: Json): Scope {
   return {
     ...outer,
-    read: (reference) =>
+    read: (reference, asking) =>
       reference.op === 'element' && element.op === 'element' && reference.level === element.level
         ? item
-        : outer.read(reference),
+        : outer.read(reference, asking),
   };
 }

@@ -1,7 +1,5 @@
 import type { BackfillId, BackfillRecord } from '../../engine/backfill';
 import { checkPreview } from '../../engine/preview';
-import { hashOf } from '../../spec/hash';
-import { iso } from '../../spec/time';
 import type { Actor } from '../access/audit';
 import type { Services } from '../core/commit';
 import type { Dispatcher } from '../core/dispatcher';
@@ -11,27 +9,21 @@ import { backfillView, findBackfill } from '../queries/backfills';
 import { backfillsOf } from '../store/keys';
 import type { BackfillView } from '../views/backfills';
 import { command, detailOf } from './command';
+import { keyedId } from './keyed-id';
 import { namesOf } from './repairs';
 import { asGiven } from './triggers';
 
 export function createBackfillCommands(services: Services, dispatcher: Dispatcher) {
-  const { store, clock } = services.ports;
+  const { store } = services.ports;
 
   return {
     backfill: command({
       async run(dagId: string, request: BackfillRequest, actor: Actor): Promise<BackfillView> {
         const plan = await planOf(services, dagId, request, actor.name);
         const { idempotencyKey: key, ifPreview } = request;
-        const suffix = (key === undefined ? clock.entropy() : hashOf(key)).slice(0, 10);
-        // Ids sort by time, so a repeated request is found by its suffix among the latest.
-        const latest =
-          key === undefined ? [] : (await store.list(backfillsOf(dagId), { reverse: true, limit: 50 })).items;
-        const time = iso(clock.now()).slice(0, key === undefined ? 19 : 13);
-        const newId = `${time.replace(/\D/g, '').padEnd(14, '0')}-${suffix}`;
-        const repeated = latest.find(({ sort }) => sort.endsWith(suffix))?.sort;
+        const { id: backfillId, isRepeat } = await keyedId(services.ports, backfillsOf(dagId), key);
         // The plan that is checked is the one that is stored, with its version and its last date.
-        if (ifPreview !== undefined && !repeated) checkPreview(ifPreview, await previewOf(services, dagId, plan));
-        const backfillId = repeated ?? newId;
+        if (ifPreview !== undefined && !isRepeat) checkPreview(ifPreview, await previewOf(services, dagId, plan));
         const { total: dates, counted: exact } = await firstSlots(services, plan);
         return backfillView(
           (await dispatcher.send(

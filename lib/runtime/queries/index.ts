@@ -12,6 +12,7 @@ import { createDetails } from './details';
 import { createExplanations } from './explanations';
 import { createHistory } from './history';
 import { createLists } from './lists';
+import { createCalendar } from './partitions/calendar';
 import { createPoolQueries } from './pools';
 import { createPreviews } from './previews';
 import { createRepairQueries } from './repairs/repairs';
@@ -32,6 +33,7 @@ export function createQueries(services: Services, trail: AuditTrail, errorLines:
     ...createPoolQueries(services, visibility),
     ...createPreviews(services, visibility),
     ...createAssetQueries(services, visibility),
+    ...createCalendar(services, visibility),
     ...createConfigurationQueries(services),
     ...createAlertQueries(services),
     ...createAttention(services, visibility, errorLines),

@@ -34,7 +34,7 @@ export const RepairPlanView = z.object({
       taskCount: z.number(),
     }),
   ),
-  /** How many runs are left out, because what they use is stale and is not part of this repair. */
+  /** How many runs are left out, because the caller may not change them, or this repair cannot give them what they use. */
   blocked: z.number(),
   /** There are more runs than one repair takes. */
   more: z.boolean(),

@@ -6,8 +6,8 @@ import { type UsedUpdate, usedUpdate } from '../../data/updates';
 import type { Decision, Effect } from '../../decision';
 import type { GetFact } from '../../facts';
 import type { RunId } from '../../launch';
-import { graphOf, reach } from '../graph';
-import { parseInstance } from '../instance';
+import { graphOf, type Node, reach } from '../graph';
+import { type Instance, parseInstance } from '../instance';
 import { InstanceStates } from '../instance-states';
 import type { RunMessage, RunRecord } from '../record';
 import type { OpenRun } from '../run-scope';
@@ -70,7 +70,7 @@ export function readInput(input: Input, fact: GetFact): Reading {
   );
 }
 
-function runsIn(dagId: string, { interval, runId }: Input, fact: GetFact): (Interval & { run: RunRecord })[] {
+export function runsIn(dagId: string, { interval, runId }: Input, fact: GetFact): (Interval & { run: RunRecord })[] {
   if (interval.start < interval.end) return runsOver(dagId, interval, fact);
   const dated = fact('runsAt', { dagId, logicalDate: interval.start });
   return dated.filter(({ id }) => id.runId === (runId ?? id.runId)).map((run) => ({ ...interval, run }));
@@ -88,19 +88,19 @@ export function resultOf(
   }
   const states = new InstanceStates(graphOf(fact('version', record.version).spec), record.states);
   const node = states.graph.byId.get(task);
-  const {
-    state,
-    by,
-    tries: own,
-  } = node?.depth === 0 ? states.get({ node, indices: [] }) : { state: 'none', by: undefined, tries: 0 };
+  const { state, by } = node?.depth === 0 ? states.get({ node, indices: [] }) : { state: 'none', by: undefined };
   if (!node || (state !== 'success' && state !== 'skipped') || by === 'omitted' || by === 'stop') return undefined;
-  // A join or a branch has no tries of its own, and a group's are those of its members.
-  const behind = [node, ...(own === 0 && node.members.length === 0 ? reach([node], 'upstream') : [])];
-  const instances = [...states.walk(behind.map((each) => ({ node: each, indices: [] })))];
   return {
-    tries: instances.reduce((sum, instance) => sum + states.get(instance).tries, 0),
+    tries: instancesBehind(node, states).reduce((sum, instance) => sum + states.get(instance).tries, 0),
     isStale: record.stale !== undefined && staleIn({ record, states }).has(task),
   };
+}
+
+/** Those whose tries make a task's result. A join or a branch has no tries of its own, and a group's are its members'. */
+export function instancesBehind(node: Node, states: InstanceStates): Instance[] {
+  const hasNone = states.get({ node, indices: [] }).tries === 0 && node.members.length === 0;
+  const behind = [node, ...(hasNone ? reach([node], 'upstream') : [])];
+  return [...states.walk(behind.map((each) => ({ node: each, indices: [] })))];
 }
 
 /** Once another DAG has begun to delete those runs, their absence would look like a change. */

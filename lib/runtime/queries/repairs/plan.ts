@@ -1,19 +1,31 @@
+import type { DagRecord } from '../../../engine/dag/record';
 import type { RunId } from '../../../engine/launch';
 import { digestOf } from '../../../engine/preview';
 import type { RepairStep } from '../../../engine/repair';
 import type { RunRecord } from '../../../engine/run/record';
+import type { DagSpec } from '../../../spec/dag';
+import { invalidField, type Refusal } from '../../../spec/errors';
+import { LIMITS } from '../../../spec/limits';
 import { iso } from '../../../spec/time';
 import type { RepairPlanView } from '../../views/repairs';
 
 /** A run that a repair may take in. */
-export interface Candidate extends Pick<RepairStep, 'clear'> {
-  readonly run: RunRecord;
+export interface Candidate extends Pick<RepairStep, 'clear' | 'fill'> {
+  readonly run: Pick<RunRecord, 'id' | 'logicalDate' | 'timezone'>;
+  /** That of the version on which it would run. */
+  readonly spec: DagSpec;
   /** The instances that would run again. */
   readonly tasks: readonly string[];
   /** It goes after these, and is left out unless they are all in the repair. */
   readonly needs: readonly RunId[];
   /** It goes after those of these that are in the repair. */
   readonly follows: readonly RunId[];
+}
+
+/** Which DAGs the caller may see, and which of those the repair may change. */
+export interface Reach {
+  sees(dag: DagRecord): boolean;
+  mayChange(dag: DagRecord): boolean;
 }
 
 export interface Planned {
@@ -24,17 +36,46 @@ export interface Planned {
 const RUNS_SHOWN = 200;
 const TASKS_SHOWN = 20;
 
-const nameOf = ({ dagId, runId }: RunId): string => `${dagId} ${runId}`;
+export const nameOf = ({ dagId, runId }: RunId): string => `${dagId} ${runId}`;
+
+export function tooManyRuns(): Refusal {
+  const most = LIMITS.refreshRuns.toLocaleString('en');
+  return invalidField(
+    'to',
+    `That range takes in more than ${most} runs, which is the limit. Do it in parts, oldest first.`,
+  );
+}
+
+/** For each run of a DAG that looks back at earlier dates, the one before it among these. */
+function earlierRuns(candidates: readonly Candidate[]): Map<Candidate, RunId> {
+  const latest = new Map<string, RunId>();
+  const earlier = new Map<Candidate, RunId>();
+  for (const candidate of candidates.toSorted((a, b) => a.run.logicalDate - b.run.logicalDate)) {
+    const {
+      run,
+      spec: { refersTo, tasks },
+    } = candidate;
+    const before = latest.get(run.id.dagId);
+    if (before && (refersTo?.previousSuccess || refersTo?.previousOutputs || tasks.some((task) => task.dependsOnPast)))
+      earlier.set(candidate, before);
+    latest.set(run.id.dagId, run.id);
+  }
+  return earlier;
+}
 
 /** Puts runs into stages, each after all that it uses. Within a stage, the earliest date goes first. */
-export function planRepair(candidates: readonly Candidate[], more: boolean): Planned {
+export function planRepair(candidates: readonly Candidate[], { more = false, blocked = 0 } = {}): Planned {
+  const earlier = earlierRuns(candidates);
   const known = new Set(candidates.map(({ run }) => nameOf(run.id)));
   const waiting = new Map<string, Candidate[]>();
   const left = new Map<Candidate, number>();
   for (const candidate of candidates) {
     const before = new Set([
       ...candidate.needs.map(nameOf),
-      ...candidate.follows.map(nameOf).filter((name) => known.has(name)),
+      ...candidate.follows
+        .concat(earlier.get(candidate) ?? [])
+        .map(nameOf)
+        .filter((name) => known.has(name)),
     ]);
     left.set(candidate, before.size);
     for (const name of before) waiting.set(name, [...(waiting.get(name) ?? []), candidate]);
@@ -48,7 +89,7 @@ export function planRepair(candidates: readonly Candidate[], more: boolean): Pla
     ready = [...new Set(next)].filter((candidate) => left.get(candidate) === 0);
   }
   return {
-    steps: staged.map(({ run, stage, clear }) => ({ run: run.id, stage, clear })),
+    steps: staged.map(({ run, stage, clear, fill }) => ({ run: run.id, stage, clear, fill })),
     preview: {
       count: staged.length,
       runs: staged.slice(0, RUNS_SHOWN).map(({ run, stage, tasks }) => ({
@@ -59,9 +100,9 @@ export function planRepair(candidates: readonly Candidate[], more: boolean): Pla
         tasks: tasks.slice(0, TASKS_SHOWN),
         taskCount: tasks.length,
       })),
-      blocked: candidates.length - staged.length,
+      blocked: blocked + candidates.length - staged.length,
       more,
-      digest: digestOf(staged.map(({ run, stage, tasks }) => [nameOf(run.id), stage, tasks.toSorted()])),
+      digest: digestOf(staged.map(({ run, stage, tasks, clear }) => [nameOf(run.id), stage, tasks.toSorted(), clear])),
     },
   };
 }

@@ -50,23 +50,20 @@ export async function planRefresh(
   // A few at a time, since each may read a month of partitions.
   for (let from = 0; from < runs.length; from += 25) {
     const some = await factLoader.withFacts((fact) =>
-      gather([...runs.entries()].slice(from, from + 25), ([at, run]): Candidate => {
+      gather(runs.slice(from, from + 25), (run): Candidate => {
         const open = openRun(run, fact);
-        const { refersTo, tasks } = open.version.spec;
-        const looksBack =
-          refersTo?.previousSuccess || refersTo?.previousOutputs || tasks.some((task) => task.dependsOnPast);
-        const before = runs[at - 1]?.id;
         const inputs = (run.inputs ?? []).filter((input) => input.stale && isFollowed(input, fact));
         return {
           run,
+          spec: open.version.spec,
           clear: 'stale',
           tasks: toRefresh(open),
           needs: inputs.flatMap((input) => readInput(input, fact).staleParts.map((part) => part.run)),
-          follows: looksBack && before?.dagId === run.id.dagId ? [before] : [],
+          follows: [],
         };
       }),
     );
     candidates.push(...some);
   }
-  return planRepair(candidates, ids.length > LIMITS.refreshRuns);
+  return planRepair(candidates, { more: ids.length > LIMITS.refreshRuns });
 }
