@@ -5,9 +5,11 @@ import { cpus, loadavg, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Browser, Page } from 'playwright-core';
 import type { RunId } from '../lib/client';
+import type { Runtime } from '../lib/runtime/runtime-types';
 import { launchBrowser } from '../test/console/chromium';
 import { serve } from '../test/console/world-server';
 import { loadFleet, SIZES } from './console-fleet';
+import { loadPartitions } from './console-partitions';
 
 const TARGETS = { usableMs: 1000, kilobytes: 300, slowFrameMs: 50 };
 const SAMPLES = 3;
@@ -130,25 +132,48 @@ async function measure(browser: Browser, address: string, view: View): Promise<b
   return met;
 }
 
-async function main(): Promise<void> {
+const CALENDAR: View = {
+  name: 'Calendar of ten years of hours',
+  path: '/lineage?asset=clicks',
+  ready: { selector: '.calendar tbody th', text: '31' },
+  scroller: '.panel-body',
+};
+
+/** Each is set up only when its turn comes, so that one's memory does not slow the other's pages. */
+const INSTALLATIONS: Record<string, (folder: string) => Promise<{ runtime: Runtime; views: View[] }>> = {
+  async fleet(folder) {
+    console.log(`The fleet is ${JSON.stringify(SIZES)}.`);
+    const { runtime, ...runs } = await loadFleet(folder);
+    return { runtime, views: viewsOf(runs) };
+  },
+  calendar: async () => ({ runtime: await loadPartitions(), views: [CALENDAR] }),
+};
+
+async function main(names: readonly string[]): Promise<void> {
   const folder = mkdtempSync(join(tmpdir(), 'leeward-bench-'));
-  const began = performance.now();
-  const { runtime, ...runs } = await loadFleet(folder);
-  const [server, browser] = await Promise.all([serve(runtime), launchBrowser()]);
+  const browser = await launchBrowser();
   try {
-    console.log(`Set up ${JSON.stringify(SIZES)} in ${Math.round((performance.now() - began) / 1000)} s.`);
     console.log(`${cpus().length} × ${cpus()[0]?.model}, Chromium ${browser.version()} with no GPU.`);
-    console.log(`Targets: ${JSON.stringify(TARGETS)}. Times are medians of ${SAMPLES} cold loads.\n`);
-    console.log(
-      '| Page | Usable after | Frames in a scroll, median / p95 | Page CPU, to usable / a frame | Code, styles and font | Load | Targets |',
-    );
-    console.log('|---|---|---|---|---|---|---|');
-    for (const view of viewsOf(runs))
-      if (!(await measure(browser, server.address(view.path), view))) process.exitCode = 1;
+    console.log(`Targets: ${JSON.stringify(TARGETS)}. Times are medians of ${SAMPLES} cold loads.`);
+    for (const name of names) {
+      const load = INSTALLATIONS[name];
+      if (!load) throw new Error(`There is no "${name}". Choose from: ${Object.keys(INSTALLATIONS).join(', ')}.`);
+      const { runtime, views } = await load(folder);
+      const server = await serve(runtime);
+      console.log(
+        '\n| Page | Usable after | Frames in a scroll, median / p95 | Page CPU, to usable / a frame | Code, styles and font | Load | Targets |',
+      );
+      console.log('|---|---|---|---|---|---|---|');
+      try {
+        for (const view of views) if (!(await measure(browser, server.address(view.path), view))) process.exitCode = 1;
+      } finally {
+        await server.close();
+      }
+    }
   } finally {
-    await Promise.all([browser.close(), server.close()]);
+    await browser.close();
     rmSync(folder, { recursive: true });
   }
 }
 
-void main();
+void main(process.argv.length > 2 ? process.argv.slice(2) : Object.keys(INSTALLATIONS));

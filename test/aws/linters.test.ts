@@ -10,6 +10,7 @@ import { beforeAll, expect, test } from 'vitest';
 import { CatViews } from '../../examples/cat-views/cat-views';
 import { LateParcels } from '../../examples/late-parcels/late-parcels';
 import { OrdersReview } from '../../examples/orders-review/orders-review';
+import { ShopVisits } from '../../examples/shop-visits/shop-visits';
 import { build, pythonTool, run } from './support/tools';
 
 const wildcard = (resource: string) => `IAM5[Resource::${resource}]`;
@@ -77,6 +78,7 @@ function strictApp() {
     new CatViews(stack, 'CatViews', { orchestrator }),
     new LateParcels(stack, 'LateParcels', { orchestrator }),
     new OrdersReview(stack, 'OrdersReview', { orchestrator }),
+    new ShopVisits(stack, 'ShopVisits', { orchestrator }),
   ];
   const warm = new Container(stack, 'Warm', { orchestrator, image: ContainerImage.fromRegistry('tools'), warm: true });
   new Dag(stack, 'warm', { orchestrator }).task('step', { container: warm, command: ['true'] });

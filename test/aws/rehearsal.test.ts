@@ -61,6 +61,9 @@ describe("the project's own app", () => {
       ['cat_views', true],
       ['late_parcels', true],
       ['orders_review', true],
+      ['visits_daily', true],
+      ['visits_hourly', true],
+      ['visits_load', true],
     ]);
     await aws.quiet();
     const before = aws.gateway.calls.length;

@@ -33,10 +33,23 @@ test('orders_review takes the branch that its first query picks, and binds the r
   expect(within).toMatchObject({ largest_orders: { state: 'skipped' }, all_clear: { state: 'success' } });
 });
 
-test.each(['cat-views', 'orders-review'])('the image of %s installs the versions that these tests run', (example) => {
-  const { dependencies, devDependencies } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
-  const dockerfile = readFileSync(join(ROOT, 'examples', example, 'image/Dockerfile'), 'utf8');
-  const installed = [...dockerfile.matchAll(/ (\S+)@([\d.]+)/g)].map(([, name, version]) => [name, version]);
-  expect(installed).not.toEqual([]);
-  expect({ ...dependencies, ...devDependencies }).toMatchObject(Object.fromEntries(installed));
+test('visits_load loads what visits_daily rolled up from visits_hourly, and only once', async () => {
+  const home = scratch();
+  await run(home, 'visits_hourly', '--date', '2025-05-05T23:00');
+  const { hours, visits } = (await run(home, 'visits_daily', '--date', '2025-05-05')).roll_up.output;
+  expect([hours, visits >= 10]).toEqual([1, true]);
+  const loaded = async (date: string) => (await run(home, 'visits_load', '--date', date)).load.output;
+  expect(await loaded('2025-05-06')).toEqual({ through: '2025-05-06', days: 1, visits });
+  expect(await loaded('2025-05-07')).toEqual({ through: '2025-05-07', days: 0, visits: 0 });
 });
+
+test.each(['cat-views', 'orders-review', 'shop-visits'])(
+  'the image of %s installs the versions that these tests run',
+  (example) => {
+    const { dependencies, devDependencies } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
+    const dockerfile = readFileSync(join(ROOT, 'examples', example, 'image/Dockerfile'), 'utf8');
+    const installed = [...dockerfile.matchAll(/ (\S+)@([\d.]+)/g)].map(([, name, version]) => [name, version]);
+    expect(installed).not.toEqual([]);
+    expect({ ...dependencies, ...devDependencies }).toMatchObject(Object.fromEntries(installed));
+  },
+);

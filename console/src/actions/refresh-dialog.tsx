@@ -1,5 +1,6 @@
 import { RefreshCw } from 'lucide-react';
-import type { RepairPlanView } from '../../../lib/client';
+import type { ReactNode } from 'react';
+import type { RepairPlanView, Repeatable } from '../../../lib/client';
 import { useClient, useMay } from '../data/connection';
 import { useAction } from '../data/use-action';
 import { useDraft } from '../data/use-draft';
@@ -21,30 +22,49 @@ export function RefreshButton({ offered, look }: { offered: boolean; look?: stri
 }
 
 function RefreshDialog({ onClose }: { onClose(): void }) {
-  const client = useClient();
-  const { draft, edit, sent } = useDraft({});
-  const preview = usePreview({ refresh: true }, () => client.refresh({ dryRun: true }));
-  const refresh = useAction(() => preview.confirm((seen) => client.refresh({ ...sent, ...seen })).then(onClose));
   return (
-    <ActionDialog
+    <RepairDialog
       title="Rerun all that is stale?"
       description="In every DAG, each stale run goes again once, after the runs whose results it uses."
       verb="Refresh"
-      dismiss="Close"
-      ready={preview.ready && !!preview.data?.count}
-      action={refresh}
+      form={useDraft({})}
+      request={{ refresh: true }}
+      send={useClient().refresh}
       onClose={onClose}
-    >
-      <PreviewSection preview={preview}>{(plan) => <RepairPlan plan={plan} />}</PreviewSection>
-      <NoteInput value={draft.note} edit={edit} />
+    />
+  );
+}
+
+interface RepairDialogProps {
+  title: string;
+  description: string;
+  verb: string;
+  form: { draft: { note: string }; edit(change: { note: string }): void; sent: Repeatable };
+  /** The preview is read again when this changes. */
+  request: object;
+  isComplete?: boolean;
+  send(options: Repeatable & { dryRun?: boolean; ifPreview?: string }): Promise<RepairPlanView>;
+  onClose(): void;
+  children?: ReactNode;
+}
+
+/** Previews a repair of many runs, and starts just what it showed. */
+export function RepairDialog({ form, request, isComplete = true, send, children, ...dialog }: RepairDialogProps) {
+  const preview = usePreview(request, () => send({ dryRun: true }), isComplete);
+  const start = useAction(() => preview.confirm((seen) => send({ ...form.sent, ...seen })).then(dialog.onClose));
+  return (
+    <ActionDialog {...dialog} dismiss="Close" ready={preview.ready && !!preview.data?.count} action={start}>
+      {children}
+      {isComplete && <PreviewSection preview={preview}>{(plan) => <RepairPlan plan={plan} />}</PreviewSection>}
+      <NoteInput value={form.draft.note} edit={form.edit} />
     </ActionDialog>
   );
 }
 
-export function RepairPlan({ plan: { count, runs, blocked, more } }: { plan: RepairPlanView }) {
+function RepairPlan({ plan: { count, runs, blocked, more } }: { plan: RepairPlanView }) {
   return (
     <>
-      <strong>{count > 0 ? `It reruns ${plural(count, 'run')}, in this order` : 'There is nothing to rerun'}</strong>
+      <strong>{count > 0 ? `${plural(count, 'run')}, in this order` : 'There is nothing to run'}</strong>
       <PreviewList items={runs} count={count} keyOf={({ dagId, runId }) => `${dagId}/${runId}`}>
         {({ dagId, logicalDate, timezone, tasks, taskCount }) => (
           <span>
@@ -56,7 +76,11 @@ export function RepairPlan({ plan: { count, runs, blocked, more } }: { plan: Rep
           </span>
         )}
       </PreviewList>
-      {blocked > 0 && <p className="muted">It leaves out {plural(blocked, 'run')} whose inputs it cannot refresh.</p>}
+      {blocked > 0 && (
+        <p className="muted">
+          It leaves out {plural(blocked, 'run')} that you may not change, or whose inputs it cannot repair.
+        </p>
+      )}
       {more && <p className="muted">There are more runs than one repair takes. Repeat this when it has ended.</p>}
     </>
   );

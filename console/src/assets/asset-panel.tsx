@@ -9,6 +9,7 @@ import { DialogButton } from '../ui/forms/dialog-button';
 import { Panel, Section } from '../ui/layout';
 import { RunLink } from '../ui/links';
 import { Time } from '../ui/time';
+import { Calendar } from './calendar';
 import { Lineage } from './lineage';
 import { ReportDialog } from './report-dialog';
 
@@ -25,6 +26,12 @@ export function AssetPanel({ name, onClose }: { name: string; onClose(): void })
       <Loaded query={query} what="this asset">
         {({ dags, latest }) => (
           <div className="panel-body">
+            {latest.some(({ intervalStart, intervalEnd }) => intervalStart !== intervalEnd) ||
+            dags.some(({ writes }) => writes.length > 0) ? (
+              <Section title="Partitions">
+                <Calendar name={name} />
+              </Section>
+            ) : null}
             <Section title="Lineage">
               <Lineage name={name} dags={dags} />
             </Section>

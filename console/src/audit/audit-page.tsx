@@ -9,7 +9,7 @@ import { AuditTable, useAudit } from './audit-table';
 const USUAL_ACTIONS = [
   ...['answer', 'backfill', 'cancel', 'clear', 'mark', 'pause', 'resume', 'steer_backfill', 'trigger', 'update_asset'],
   ...['connection', 'pool', 'variable'].flatMap((kind) => [`set_${kind}`, `delete_${kind}`]),
-  ...['refresh', 'repair', 'steer_repair'],
+  ...['backfill_asset', 'clear_range', 'refresh', 'repair', 'steer_repair'],
   ...['invite_user', 'remove_user', 'set_roles'],
 ];
 

@@ -1,14 +1,16 @@
 import { keepPreviousData, useQuery } from '@tanstack/react-query';
 import { Link, useNavigate, useSearch } from '@tanstack/react-router';
 import { useVirtualizer } from '@tanstack/react-virtual';
-import { ChevronLeft, ChevronsRight, Folder, Layers } from 'lucide-react';
+import { ChevronLeft, ChevronsRight, Folder, Layers, RotateCcw } from 'lucide-react';
 import { type MouseEvent, memo, useLayoutEffect, useMemo, useRef, useState } from 'react';
 import type { Grid } from '../../../lib/client';
+import { ClearRangeDialog } from '../actions/range-dialog';
 import { useClient } from '../data/connection';
-import { isLive } from '../data/queries';
+import { isLive, useDag } from '../data/queries';
 import { LIST_MS, SLOW_MS } from '../data/query-client';
 import { Empty, Loaded } from '../ui/feedback';
 import { plural } from '../ui/format';
+import { DialogButton } from '../ui/forms/dialog-button';
 import { STATES, StateIcon, taskLook, toneOf } from '../ui/state';
 import { Durations, Trend } from './durations';
 
@@ -39,6 +41,7 @@ export default function RunGrid({ dagId }: { dagId: string }) {
                 <Trend runs={data.runs} />
               </span>
               <div className="actions">
+                <ClearRange dagId={dagId} runs={data.runs} />
                 {data.next && (
                   <Link className="button small" from="/dags/$dagId" search={{ before: data.next }}>
                     <ChevronLeft /> Earlier
@@ -56,6 +59,26 @@ export default function RunGrid({ dagId }: { dagId: string }) {
         )
       }
     </Loaded>
+  );
+}
+
+/** It starts with the dates that the grid shows. */
+function ClearRange({ dagId, runs }: { dagId: string; runs: Grid['runs'] }) {
+  const { data: dag } = useDag(dagId);
+  if (!dag) return null;
+  const dateOf = (at: number): string => {
+    const run = runs.at(at);
+    return run ? new Date(run.logicalDate).toLocaleDateString('sv', { timeZone: dag.timezone }) : '';
+  };
+  return (
+    <DialogButton
+      label="Clear a range"
+      Icon={RotateCcw}
+      look="small"
+      offered={dag.permissions.includes('clear') && !dag.retired}
+    >
+      {(close) => <ClearRangeDialog dag={dag} range={{ from: dateOf(-1), to: dateOf(0) }} onClose={close} />}
+    </DialogButton>
   );
 }
 
