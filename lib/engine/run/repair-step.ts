@@ -58,14 +58,13 @@ function takeTurn(
     const tasks = toRefresh({ ...run, record: reviewInputs(run) });
     return tasks.length > 0 ? applyRepair(taken, { action: 'clear', tasks, downstream: false }, context) : 'passed';
   }
-  if (!fill) return applyRepair(taken, { ...clear, action: 'clear' }, context);
   // An earlier stage may have written what it was waiting for, and so started it.
-  if (record.endedAt === undefined) return unlessUncovered(change(taken, context), context);
-  if (record.endedAt > repair.createdAt) return record.state === 'success' ? 'success' : 'failed';
+  if (fill && record.endedAt === undefined) return unlessUncovered(change(taken, context), context);
+  if (fill && (record.endedAt ?? 0) > repair.createdAt) return record.state === 'success' ? 'success' : 'failed';
   return unlessUncovered(applyRepair(taken, { ...clear, action: 'clear' }, context), context);
 }
 
-/** A run whose partitions an earlier stage has failed to write would hold the repair up for good. */
+/** A run whose partitions are missing, as when an earlier stage has failed, could hold the repair up for good. */
 function unlessUncovered(decision: Decision<RunRecord>, context: Context): Decision<RunRecord> | Result {
   const { awaiting, inputs = [] } = decision.record ?? {};
   if (!awaiting) return decision;
