@@ -56,6 +56,7 @@ export { type Argument, type Arguments, each, when } from './dag/values/argument
 export * from './dag/values/functions';
 export type { AnyInput, Input, Ref, Reference, Resolved } from './dag/values/references';
 export type { AssetUpdate, PreviousSuccess } from './dag/values/run-objects';
+export { DbtProject, type DbtProjectProps, type DbtResult } from './dbt/dbt-project';
 export {
   type BundledFunctionProps,
   type Handler,

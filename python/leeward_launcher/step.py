@@ -74,6 +74,9 @@ def failure(error: BaseException, folder: str) -> dict[str, Any]:
     for kind, name in SIGNALS.items():
         if isinstance(error, kind):
             return {"threw": name, **said}
+    if "leeward_where" in vars(error):
+        # It passes on another tool's message, to which a traceback would add nothing.
+        return {"threw": type(error).__name__, **said, "where": vars(error)["leeward_where"]}
     trace = error.__traceback__
     while trace and trace.tb_frame.f_code.co_filename.startswith(LAUNCHER):
         trace = trace.tb_next

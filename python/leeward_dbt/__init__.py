@@ -1,0 +1,1 @@
+"""Reads a dbt project at synthesis, and runs its nodes as steps, with the user's own dbt."""
