@@ -8,10 +8,12 @@ const RELEASES = '/usr/lib/postgresql';
 
 export interface Postgres {
   readonly version: string;
+  readonly port: number;
   /** What follows the scheme in its URL. */
   readonly address: string;
   /** The rows, with `|` between columns. */
   query(sql: string): Promise<string>;
+  stop(): Promise<void>;
 }
 
 /** A new server on loopback, with Debian's build and default settings but for those given. */
@@ -34,7 +36,7 @@ export async function startPostgres(settings: Record<string, string> = {}): Prom
     server.checkAlive();
     return query('SHOW server_version').catch(() => undefined);
   });
-  return { version: `PostgreSQL ${version.split(' ')[0]}`, address, query };
+  return { version: `PostgreSQL ${version.split(' ')[0]}`, port, address, query, stop: () => server.stop('SIGINT') };
 }
 
 /** PostgreSQL refuses to run as root. */

@@ -8,6 +8,7 @@ import type { Dag, DagProps } from '../dag/dag';
 import type { IOrchestrator } from '../installation/orchestrator';
 import { packFolder } from '../registration/packed-folder';
 import { at, flag, knownOnly, listOf, oneOf, optional, text, wrong } from '../synthesis/checks';
+import { interpreterOf } from '../synthesis/python';
 import { describeFolder } from './describer';
 import { leftBehind } from './left-behind';
 import { type Translated, translate } from './translation';
@@ -92,10 +93,7 @@ export function readFolder(scope: Construct, props: AirflowDagsProps): Translate
   if (!statSync(path, { throwIfNoEntry: false })?.isDirectory())
     throw new ValueError(`there is no folder ${path}. Give the folder that holds the DAG files.`);
   const folder = realpathSync(path);
-  // A virtual environment's interpreter is a link, which must not be followed.
-  const python = optional(props.python, (given) =>
-    text('python', given, 4096).includes('/') ? resolve(given) : given,
-  );
+  const python = interpreterOf(props.python);
   const exclude = listOf('exclude', props.exclude ?? []).map((entry) => text('an entry of exclude', entry, 4096));
   for (const [name, value] of Object.entries(environment ?? {})) text(`environment.${name}`, value, 100_000);
   const startPaused = optional(props.startPaused, (given) => flag('startPaused', given));

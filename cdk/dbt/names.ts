@@ -7,8 +7,8 @@ import type { Step } from './graph';
 
 /** A name that is no valid id keeps what it can, and a digest keeps it apart from others. */
 function asId(name: string): string {
-  if (isId(name)) return name;
-  return `${name.replace(/[^\w.-]/g, '_').slice(0, LIMITS.idLength - 9)}-${digest(name).slice(0, 8)}`;
+  const kept = name.replace(/[^\w.-]/g, '_').slice(0, LIMITS.idLength - 9);
+  return isId(name) ? name : `${kept}-${digest(name).slice(0, 8)}`;
 }
 
 /** What a project's nodes are called in Leeward. No task's id depends on a folder, so moving a file keeps its history. */

@@ -38,7 +38,19 @@ export function checkId(id: string, what: string): string {
 }
 
 /** The options that can hold a value of the run. Every other is fixed at synthesis. */
-const RUN_VALUES = new Set(['command', 'environment', 'input', 'with', 'logicalDate', 'until', 'prompt', 'when', 'on', 'vars', 'fullRefresh']);
+const RUN_VALUES = new Set([
+  'command',
+  'environment',
+  'input',
+  'with',
+  'logicalDate',
+  'until',
+  'prompt',
+  'when',
+  'on',
+  'vars',
+  'fullRefresh',
+]);
 /** These hold options of their own, which are checked in turn. */
 const NESTED = new Set(['defaults', 'cases']);
 

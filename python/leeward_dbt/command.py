@@ -36,7 +36,9 @@ def arguments_of(project: dict[str, Any]) -> list[str]:
         raise DbtError(f"fullRefresh is {json.dumps(full_refresh)}. It must be true or false.")
     # dbt reads it as YAML, which would not join the two halves of an escaped character.
     arguments = ["--project-dir", ".", "--vars", json.dumps(variables, sort_keys=True, ensure_ascii=False)]
-    arguments += [f"--{name}={project[name]}" for name in ("select", "exclude", "selector", "target") if name in project]
+    arguments += [
+        f"--{name}={project[name]}" for name in ("select", "exclude", "selector", "target") if name in project
+    ]
     arguments += ["--full-refresh"] if full_refresh else []
     return arguments + (["--profiles-dir", "."] if project.get("packProfiles") else [])
 
@@ -45,7 +47,9 @@ def build(task: type[BuildTask], arguments: list[str], folder: str, manifest: An
     """Gives what the task's `run` returned. dbt writes only to `folder`, and parses unless it is given a manifest."""
     dbt.task.build.BuildTask = task
     try:
-        ending = dbtRunner(manifest).invoke(["build", *ALWAYS, "--target-path", folder, "--log-path", folder, *arguments])
+        ending = dbtRunner(manifest).invoke(
+            ["build", *ALWAYS, "--target-path", folder, "--log-path", folder, *arguments]
+        )
     finally:
         dbt.task.build.BuildTask = BuildTask
     if isinstance(ending.exception, KeyboardInterrupt):

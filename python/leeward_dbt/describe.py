@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 
 #: What dbt reads at the top of a project or a package, besides profiles.yml.
 SETTINGS = ("dbt_project", "packages", "dependencies", "package-lock", "selectors", "catalogs", "vars")
-SECRET = re.compile(r"pass(word|phrase)?$|pwd|secret|token$|(private|api|access)_?key$|authorization|credentials?$", re.I)
+SECRET = re.compile(
+    r"pass(word|phrase)?$|pwd|secret|token$|(private|api|access)_?key$|authorization|credentials?$", re.I
+)
+URL_WITH_PASSWORD = re.compile(r"://[^/@\s]*:[^/@\s{]+@")
 ONLY_A_VARIABLE = re.compile(r"""[\w ]*\{\{\s*env_var\(\s*['"]\w+['"]\s*(,\s*(''|"")\s*)?\)[^}]*\}\}\s*""")
 
 
@@ -74,9 +77,14 @@ def secrets_in(value: Any, path: list[str]) -> Iterator[str]:
     if isinstance(value, (dict, list)):
         for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
             yield from secrets_in(inner, [*path, str(key)])
-    elif path and value and not isinstance(value, bool) and not ONLY_A_VARIABLE.fullmatch(str(value)):
-        if SECRET.search(path[-1]) or re.search(r"://[^/@\s]*:[^/@\s{]+@", str(value)):
-            yield ".".join(path)
+    elif path and is_secret(path[-1], value):
+        yield ".".join(path)
+
+
+def is_secret(name: str, value: Any) -> bool:
+    if not value or isinstance(value, bool) or ONLY_A_VARIABLE.fullmatch(str(value)):
+        return False
+    return bool(SECRET.search(name) or URL_WITH_PASSWORD.search(str(value)))
 
 
 def node_of(node: Any, project: Project) -> dict[str, Any]:

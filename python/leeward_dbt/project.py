@@ -40,7 +40,9 @@ class Project:
         return [self.manifest.expect(node) for node in order if node in needed]
 
     def hooks(self, kind: str) -> list[Any]:
-        return [node for node in self.manifest.nodes.values() if node.resource_type == "operation" and kind in node.tags]
+        return [
+            node for node in self.manifest.nodes.values() if node.resource_type == "operation" and kind in node.tags
+        ]
 
     def parents(self, node: Any) -> list[str]:
         return sorted(self.graph.graph.predecessors(node.unique_id))

@@ -1,4 +1,4 @@
-"""The functions that a `DbtProject`'s tasks call. The launcher parses the project once, and each step is a fork of it."""
+"""What a `DbtProject`'s tasks call. The launcher parses the project once, and each step is a fork of it."""
 
 from __future__ import annotations
 

@@ -2,9 +2,10 @@ import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import type { RunResult } from '../../lib/runtime/views/runs';
+import { TESTER } from '../../lib/testing/test-run';
 import { filesHolding, PATIENTLY, ROOT } from '../local/support';
 import { airflowPython } from '../support/airflow';
-import { LocalAirflow, TESTER } from './support/local';
+import { LocalAirflow } from './support/local';
 import { DATA } from './support/recording';
 
 const PASSWORD = 'made-up-password';

@@ -1,21 +1,14 @@
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { setTimeout } from 'node:timers/promises';
-import type { RunId } from '../../../lib/engine/launch';
-import { findApp } from '../../../lib/local/app/app';
-import { synthesise } from '../../../lib/local/app/synthesis';
-import { LocalInstallation } from '../../../lib/local/installation';
-import type { Trigger } from '../../../lib/runtime/commands/triggers';
+import type { LocalInstallation } from '../../../lib/local/installation';
 import type { TaskNode } from '../../../lib/runtime/views/dags';
 import type { RunResult } from '../../../lib/runtime/views/runs';
 import type { Json } from '../../../lib/spec/values/json';
 import { airflowPython } from '../../support/airflow';
-import { build } from '../../support/build';
+import { LocalApp, serveApp } from '../../support/local-app';
 import { OFFLINE } from '../../support/offline';
 import type { Conditions, Outcome } from './recording';
-
-export const TESTER = { name: 'tester', groups: [] };
 
 /** Airflow lists a map by its items, or once if it has none. It has no state for a group, nor a task for a DAG's callback. */
 export function statesOf({ tasks }: RunResult, nodes: readonly TaskNode[]): Record<string, string> {
@@ -39,53 +32,25 @@ export interface LocalOptions {
 }
 
 /** Local Leeward, as `leeward dev` runs it, on a folder of Airflow DAGs. */
-export class LocalAirflow {
+export class LocalAirflow extends LocalApp {
   static async open(folder: string, { environment, ...options }: LocalOptions = {}): Promise<LocalAirflow> {
-    build('library', 'cli');
     const home = mkdtempSync(join(tmpdir(), 'leeward-airflow-'));
     const results = join(home, 'results');
     mkdirSync(results);
     const variables = { ...OFFLINE, DO_NOT_TRACK: '1', AIRFLOW_HOME: home, RESULTS: results, ...environment };
     const settings = { folder, ...options, python: await airflowPython(), environment: variables };
-    const app = { ...findApp({ app: join(__dirname, 'app.ts') }), home, stateFolder: join(home, 'state') };
-    const { manifests } = await synthesise(app, undefined, { AIRFLOW_TEST_APP: JSON.stringify(settings) });
-    const installation = new LocalInstallation({
-      runner: 'process',
-      parallelism: 8,
-      stopGraceMs: 60_000,
-      stateFolder: app.stateFolder,
-      command: 'dev',
-      // The DAGs start paused.
-      schedules: true,
-      log: (level, message, fields) => level === 'error' && console.error(message, fields),
+    const installation = await serveApp(join(__dirname, 'app.ts'), home, {
+      AIRFLOW_TEST_APP: JSON.stringify(settings),
     });
-    await installation.load(manifests);
-    installation.serve();
     return new LocalAirflow(installation, home, results);
   }
 
   private constructor(
-    private readonly installation: LocalInstallation,
-    readonly home: string,
+    installation: LocalInstallation,
+    home: string,
     private readonly results: string,
-  ) {}
-
-  get runtime() {
-    return this.installation.runtime;
-  }
-
-  async start(dagId: string, trigger: Trigger = {}): Promise<RunId> {
-    const { runId } = await this.runtime.trigger(dagId, { ...trigger, immediately: true }, TESTER);
-    return { dagId, runId };
-  }
-
-  async ended(id: RunId): Promise<RunResult> {
-    while (!(await this.runtime.run(id)).endedAt) await setTimeout(50);
-    return this.runtime.result(id);
-  }
-
-  async run(dagId: string, trigger?: Trigger): Promise<RunResult> {
-    return this.ended(await this.start(dagId, trigger));
+  ) {
+    super(installation, home);
   }
 
   /** What tasks have saved under $RESULTS since this was last asked. */
@@ -96,20 +61,10 @@ export class LocalAirflow {
     return Object.fromEntries(saved);
   }
 
-  async log({ dagId, runId }: RunId, instance: string, tryNumber = 1): Promise<string[]> {
-    const { lines } = await this.runtime.log({ dagId, runId, instance, tryNumber }, { fromStart: true, limit: 1000 });
-    return lines.map(({ text }) => text);
-  }
-
   /** One manual run, in the terms of a recording. */
   async outcomeOf(dagId: string, { logicalDate, params }: Omit<Conditions, 'environment'>): Promise<Outcome> {
     const result = await this.run(dagId, { logicalDate, params: params?.[dagId] });
     const { tasks } = await this.runtime.run(result);
     return { run: result.state, tasks: statesOf(result, tasks), results: this.takeResults() };
-  }
-
-  async close(): Promise<void> {
-    await this.installation.close();
-    rmSync(this.home, { recursive: true, force: true, maxRetries: 5 });
   }
 }

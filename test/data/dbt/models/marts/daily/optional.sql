@@ -1,0 +1,2 @@
+{{ config(enabled=var('fault', '') == 'graph') }}
+select 1 as one

@@ -1,0 +1,1 @@
+select customer_id, rank() over (order by total desc) as place from {{ ref('revenue') }}

@@ -1,0 +1,1 @@
+select * from {{ ref('paid') }} where amount <= 0 or {{ var('fault', '') == 'ephemeral' }}

@@ -1,0 +1,11 @@
+import { join } from 'node:path';
+import { pythonEnvironment } from './tools';
+
+/** Keeps dbt from reporting its use. */
+export const DBT_OFFLINE = { DO_NOT_TRACK: '1', DBT_SEND_ANONYMOUS_USAGE_STATS: 'false' };
+
+/** The pinned dbt with its PostgreSQL adapter, and the interpreter that has them. */
+export async function dbtPrograms(): Promise<{ dbt: string; python: string }> {
+  const bin = await pythonEnvironment('dbt', join(__dirname, 'dbt-requirements.txt'));
+  return { dbt: join(bin, 'dbt'), python: join(bin, 'python') };
+}
