@@ -174,7 +174,7 @@ export class DbtProject extends Section {
 
     const launch = {
       folder: packProject(folder, description, options.packProfiles),
-      preload: { function: 'leeward_dbt.step:preload', arguments: {} },
+      preload: { function: 'leeward_dbt.sharing:preload', arguments: {} },
       stopSignal: 'SIGINT',
       localInterpreter: python,
     } as const;

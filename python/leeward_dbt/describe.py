@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import re
@@ -132,6 +133,8 @@ def inside(root: str, path: str) -> str:
 
 
 if __name__ == "__main__":
+    # Nearly all that this makes is needed until it ends, so collecting only costs time.
+    gc.disable()
     request, result = map(Path, sys.argv[1:])
     try:
         described = describe(json.loads(request.read_bytes()))

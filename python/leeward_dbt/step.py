@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
+import gc
 import signal
 import threading
-from contextlib import suppress
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from dbt_common.clients.jinja import template_cache
-
 import leeward
 
+from . import sharing
 from .builds import End, Part, Start
 from .command import DbtError, arguments_of, build
 from .project import RUN, Project, parse
@@ -26,32 +25,18 @@ KEPT_PARSES = 4
 _parsed: dict[tuple[str, ...], Project | None] = {}
 
 
-def preload() -> None:
-    """Importing this module is all that every step needs."""
-
-
 def preload_step(project: dict[str, Any], **_: Any) -> None:
     key = tuple(arguments_of(project))
     if key in _parsed:
         return
     if len(_parsed) >= KEPT_PARSES:
         del _parsed[next(iter(_parsed))]
+        gc.unfreeze()
+        gc.collect()
     _parsed[key] = None
-    with TemporaryDirectory() as folder:
+    with sharing.lasting(), TemporaryDirectory() as folder:
         _parsed[key] = parsed = parse([*key, "--no-partial-parse"], folder)
-    _compile_macros(parsed)
-
-
-def _compile_macros(project: Project) -> None:
-    """dbt compiles a macro when it is first called, which each fork would do again."""
-    macros = project.manifest.macros
-    adapters = ("dbt", f"dbt_{project.config.credentials.type}")
-    wanted = {name for name, macro in macros.items() if macro.package_name in adapters}
-    wanted.update(name for node in project.nodes for name in getattr(getattr(node, "depends_on", None), "macros", []))
-    for name in wanted:
-        # The step that calls it reports what is wrong with it.
-        with suppress(Exception):
-            template_cache.get_node_template(macros[name])
+        sharing.prepare(parsed)
 
 
 def start(project: dict[str, Any], outline: dict[str, str]) -> list[dict[str, Any]]:

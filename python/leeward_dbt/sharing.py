@@ -1,0 +1,48 @@
+"""Does ahead of the forks what dbt leaves until first use, and each fork would therefore do again."""
+
+from __future__ import annotations
+
+import functools
+import gc
+import importlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .project import Project
+
+
+@contextmanager
+def lasting() -> Iterator[None]:
+    """What is made inside is kept, so the collector would search it in vain, and copy its pages in each fork."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def preload() -> None:
+    with lasting():
+        for name in ("leeward_dbt.step", "dbt_common.clients.agate_helper", "multiprocessing.dummy"):
+            importlib.import_module(name)
+    from dbt.plugins.manager import PluginManager
+
+    # Each command searches every installed package for plugins.
+    PluginManager.get_prefixed_modules = staticmethod(functools.cache(PluginManager.get_prefixed_modules))
+
+
+def prepare(project: Project) -> None:
+    """Compiles the macros of dbt and its adapter, and those that the nodes call."""
+    from dbt_common.clients.jinja import template_cache
+
+    macros = project.manifest.macros
+    built_in = ("dbt", f"dbt_{project.config.credentials.type}")
+    wanted = {name for name, macro in macros.items() if macro.package_name in built_in}
+    wanted.update(name for node in project.nodes for name in getattr(getattr(node, "depends_on", None), "macros", []))
+    for name in wanted:
+        # The step that calls it reports what is wrong with it.
+        with suppress(Exception):
+            template_cache.get_node_template(macros[name])
