@@ -25,9 +25,10 @@ async function scripted(script: Partial<Record<JobCall, FunctionResult[]>>, opti
   vi.spyOn(StubJobs.prototype, 'answer').mockImplementation((variables) => answer(jobCallIn(variables)));
   const dag = newDag();
   dag.job('etl', glueJob('orders'), options);
-  const subject = engineTest(dag);
+  const faults: string[] = [];
+  const subject = engineTest(dag, { faults });
   const run = await subject.start();
-  return { subject, run, calls, ended: async () => (await run.finish()).tasks.etl };
+  return { subject, run, calls, faults, ended: async () => (await run.finish()).tasks.etl };
 }
 
 const RUNNING = returned({ state: 'running' });
@@ -74,12 +75,30 @@ test('a job that waits for a quota is not timed, and a cancel then ends it with 
   expect(new Set(calls)).toEqual(new Set(['start']));
 });
 
-test('a failing check fails no job for an hour, after which it is cancelled, lost and not retried', async () => {
-  const { subject, run, ended, calls } = await scripted({ check: [threw('TypeError', 'Oops')] }, { retries: 2 });
+test('a job that cannot be checked for hours raises the alarm, is left alone, and ends as it really does', async () => {
+  const check = [threw('TypeError', 'Oops')];
+  const { subject, run, ended, calls, faults } = await scripted({ check });
   await subject.advance(Duration.minutes(50));
+  expect(faults).toEqual([]);
+  await subject.advance(Duration.minutes(80));
   expect((await run.why('etl')).message).toBe('It is running. Its check failed: TypeError: Oops. Its job is j.');
-  expect(await ended()).toMatchObject({ tries: 1, error: expect.stringMatching(/may still be running.*Oops/) });
-  expect(calls.slice(-2)).toEqual(['check', 'cancel']);
+  expect(faults.length).toBeGreaterThan(60);
+  check.push(SUCCEEDED);
+  expect(await ended()).toMatchObject({ state: 'success', tries: 1 });
+  expect(calls).not.toContain('cancel');
+});
+
+test.each([
+  ['checked', { check: [threw('TypeError', 'Oops')] }],
+  ['found', { start: [TIMED_OUT], find: [threw('TypeError', 'Oops')] }],
+])('a job that cannot be %s outlasts its timeout, and is given up only an hour after a cancel', async (_, script) => {
+  const { subject, run } = await scripted(script, { timeout: Duration.minutes(5), retries: 1 });
+  await subject.advance(Duration.minutes(70));
+  await run.cancel();
+  await subject.advance(Duration.minutes(55));
+  expect((await run.outcome()).state).toBe('running');
+  await subject.advance(Duration.minutes(10));
+  expect(await run.outcome()).toMatchObject({ state: 'failed', tasks: { etl: { tries: 1 } } });
 });
 
 test('a job that will not stop keeps its run from ending, which says why', async () => {

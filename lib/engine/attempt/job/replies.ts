@@ -14,7 +14,7 @@ const SHORTEST_REST = 2 * SECOND;
 const LONGEST_REST = MINUTE;
 /** A request whose caller has given up can still arrive, and a new job can be missing from the service's lists. */
 const APPEARANCE_WAIT = 2 * MINUTE;
-/** A job that cannot be asked about for this long is given up. */
+/** A job that cannot be asked about for this long raises an alarm, and is given up if it has been stopped for as long. */
 const PATIENCE = HOUR;
 
 /** How one call went. After `busy` or `unmade` the service did nothing. After `threw` or `lost`, it may have. */
@@ -130,15 +130,18 @@ function onNoAnswer(before: OnJob, reply: Reply & { why: string }, context: Cont
   const { id, failingSince = context.now } = before.job;
   const problem = `Its ${id === undefined ? 'find' : 'check'} failed: ${reply.why}`;
   const record = { ...before, job: { ...before.job, problem, failingSince } };
-  if (!isOutOfPatience(record, context)) return { record: rest(record, {}, context) };
-  return id === undefined ? giveUp(record, context) : { record: rest(record, { step: 'cancel' }, context) };
+  if (id === undefined && isOutOfPatience(record, context)) return giveUp(record, context);
+  const fields = { ...record.id, problem };
+  const fault = { do: 'logFault', message: 'A job cannot be asked about, and keeps its slots', fields } as const;
+  return { record: rest(record, {}, context), effects: context.now - failingSince > PATIENCE ? [fault] : [] };
 }
 
-function isOutOfPatience({ job }: OnJob, { now }: Context): boolean {
-  return now - (job.failingSince ?? now) > PATIENCE;
+/** A stop from outside is the way out for a job that can never be asked about again, such as one that was deleted. */
+function isOutOfPatience(record: OnJob, { now }: Context): boolean {
+  const { job, stop } = record;
+  return finalStopOf(record) !== undefined && now - Math.max(job.failingSince ?? now, stop?.at ?? now) > PATIENCE;
 }
 
-/** It is not retried, since another job could then run beside this one. */
 function giveUp(record: OnJob, { now }: Context): Decision<AttemptRecord> {
   const message = `Its job could not be asked about for ${describeDuration(PATIENCE)}, so it is lost and may still be running.`;
   return end(record, failure('lost', `${message} ${record.job.problem ?? ''}`.trim()), now);
