@@ -29,7 +29,10 @@ export async function readSubscriptions(
   // Most sources have none, which one read shows.
   const first = await store.list(partition, { after, limit: 1 });
   if (first.items.length === 0 && first.next === undefined) return { subscriptions: [] };
-  const ranges = intervalRanges(interval).filter(({ to }) => after === undefined || to > after);
+  // Those of one source are nearly always of one length, so the first and the last rule out the other ranges.
+  const last = await store.list(partition, { reverse: true, limit: 1 });
+  const [lowest = after ?? '', highest = '\x7f'] = [first, last].map(({ items }) => items[0]?.sort);
+  const ranges = intervalRanges(interval).filter(({ from, to }) => to >= lowest && from <= highest);
   const pages = await Promise.all(
     ranges.map((range) =>
       store.list(partition, {
