@@ -5,14 +5,18 @@ import { useDraft } from '../data/use-draft';
 import { usePreview } from '../data/use-preview';
 import { plural } from '../ui/format';
 import { ActionDialog } from '../ui/forms/action-dialog';
-import { NoteInput } from '../ui/forms/inputs';
+import { NoteInput, TextInput } from '../ui/forms/inputs';
 
 export function ReportDialog({ name, onClose }: { name: string; onClose(): void }) {
   const client = useClient();
-  const { draft, edit, sent } = useDraft({});
-  const preview = usePreview({ asset: name }, () => client.previewAssetUpdate({ name }));
+  const { draft, edit, field, sent } = useDraft({ intervalStart: '', intervalEnd: '' });
+  const dates = {
+    intervalStart: draft.intervalStart.trim() || undefined,
+    intervalEnd: draft.intervalEnd.trim() || undefined,
+  };
+  const preview = usePreview({ asset: name, ...dates }, () => client.previewAssetUpdate({ name, ...dates }));
   const report = useAction(() =>
-    preview.confirm((seen) => client.updateAsset(name, { ...sent, ...seen })).then(onClose),
+    preview.confirm((seen) => client.updateAsset(name, { ...dates, ...sent, ...seen })).then(onClose),
   );
   return (
     <ActionDialog
@@ -24,6 +28,12 @@ export function ReportDialog({ name, onClose }: { name: string; onClose(): void 
       action={report}
       onClose={onClose}
     >
+      <TextInput
+        label="Data from"
+        hint="Such as 2030-01-15 or 2030-01-15T03:00, in UTC unless it has an offset. With no dates, it is no partition."
+        {...field('intervalStart')}
+      />
+      <TextInput label="Data until" hint="The end, which is not part of it." {...field('intervalEnd')} />
       <PreviewSection preview={preview}>
         {({ dags }) => {
           const starting = dags.filter(({ startsRun }) => startsRun);
