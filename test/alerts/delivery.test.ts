@@ -129,6 +129,13 @@ test("users' text of any length mentions nobody and links nowhere", async () => 
   ]);
 });
 
+test("a webhook's text, which a chat service would post, has no mention or link markup", async () => {
+  const channel = await server();
+  const cause = '<!channel> @all [Open](https://example.com)';
+  await notifierHandler('webhook', async () => channel.url)({ ...MESSAGE, cause });
+  expect(channel.posts).toMatchObject([{ cause, text: expect.not.stringMatching(/<|@all|\]\(/) }]);
+});
+
 test('a webhook gets JSON, from a secret as people save it, and an alarm as CloudWatch sends it', async () => {
   let time = 0;
   const channel = await server(() => (time += 1000));

@@ -4,11 +4,14 @@ import { headlineOf, slackMessage } from './slack-message';
 
 const ANSWER_WAIT = 5 * SECOND;
 
+/** Chat services post a webhook's `text` as markup. A space of no width breaks up a mention or a link, and does not show. */
+const inert = (text: string): string => text.replaceAll('<', '‹').replace(/@|\](?=[([:])/g, '$&\u200b');
+
 const BODIES = {
   slack: slackMessage,
   webhook: (message: AlertMessage): object => ({
     ...message,
-    text: [headlineOf(message), message.cause].filter(Boolean).join('. '),
+    text: inert([headlineOf(message), message.cause].filter(Boolean).join('. ')),
   }),
 };
 export type DestinationKind = keyof typeof BODIES;

@@ -1,11 +1,11 @@
 import { setTimeout } from 'node:timers/promises';
 import type { Command } from 'commander';
+import type { Client } from '../../client';
 import { SECOND } from '../../spec/time';
 import { apiAction, type CommandContext, readCommand, writeCommand } from '../context/context';
 import { EXIT } from '../output/exit-codes';
 import { time } from '../output/format';
 
-/** The rules know where an alert goes and Leeward does not, so it listens for a while after the first answer. */
 const PATIENCE = 30 * SECOND;
 const QUIET = 4 * SECOND;
 
@@ -28,21 +28,25 @@ async function list(context: CommandContext): Promise<void> {
 
 async function test(context: CommandContext, dagId: string, { task }: { task?: string }): Promise<void> {
   const { testId } = await context.client.testAlert(dagId, { task, note: context.note });
-  const answers = async () =>
-    (await context.client.alertDestinations()).items.filter(({ lastTest }) => lastTest?.id === testId);
   context.progress('Waiting for the destinations to answer');
-  let answered = await answers();
-  for (let until = Date.now() + PATIENCE; Date.now() < until; ) {
-    await setTimeout(SECOND);
-    const latest = await answers();
-    if (latest.length > answered.length) until = Date.now() + QUIET;
-    answered = latest;
-  }
-  const lines = answered.map(({ label, lastTest, failing }) =>
-    lastTest?.delivered ? `Delivered to ${label}.` : `Not delivered to ${label}. ${failing?.reason ?? ''}`,
-  );
+  const answered = await reachedBy(testId, context.client);
+  const lines = answered.map(({ label, lastTest, failing }) => {
+    if (lastTest?.delivered === undefined) return `No answer yet from ${label}.`;
+    return lastTest.delivered ? `Delivered to ${label}.` : `Not delivered to ${label}. ${failing?.reason ?? ''}`;
+  });
   const none =
     'No Slack channel or webhook answered. Check the filters of your alertTo calls. A topic or an email address gives no answer, so look there.';
   context.done(answered, lines.join('\n') || none);
   if (answered.length === 0 || answered.some(({ lastTest }) => !lastTest?.delivered)) process.exitCode = EXIT.failure;
+}
+
+/** The rules know where an alert goes and Leeward does not, so it listens for a while after each destination turns up. */
+async function reachedBy(testId: string, client: Client) {
+  const giveUpAt = Date.now() + PATIENCE;
+  for (let known = 0, quietAt = giveUpAt; ; await setTimeout(SECOND)) {
+    const reached = (await client.alertDestinations()).items.filter(({ lastTest }) => lastTest?.id === testId);
+    if (reached.length > known) [known, quietAt] = [reached.length, Date.now() + QUIET];
+    const isAnswered = reached.every(({ lastTest }) => lastTest?.delivered !== undefined);
+    if (Date.now() >= (isAnswered ? quietAt : giveUpAt)) return reached;
+  }
 }

@@ -30,7 +30,8 @@ export interface DestinationRecord {
   readonly lookAt?: Instant;
   readonly failing?: { readonly since: Instant; readonly reason: string; readonly tries: number };
   readonly deliveredAt?: Instant;
-  readonly lastTest?: { readonly id: string; readonly delivered: boolean };
+  /** `delivered` is absent until the destination has answered. */
+  readonly lastTest?: { readonly id: string; readonly delivered?: boolean };
 }
 
 export type DestinationMessage =
@@ -88,7 +89,7 @@ function accept(
     return {
       ...record,
       queue: [outgoing, ...others],
-      lastTest: undefined,
+      lastTest: { id: alert.id },
       sendAt: record.failing ? now : record.sendAt,
     };
   }

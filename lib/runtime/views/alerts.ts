@@ -5,6 +5,8 @@ export const DestinationView = z.object({
   waiting: z.number().describe('How many alerts it has yet to send.'),
   deliveredAt: z.string().optional(),
   failing: z.object({ since: z.string(), reason: z.string() }).optional(),
-  lastTest: z.object({ id: z.string(), delivered: z.boolean() }).optional(),
+  lastTest: z
+    .object({ id: z.string(), delivered: z.boolean().optional().describe('Absent until it has answered.') })
+    .optional(),
 });
 export type DestinationView = z.infer<typeof DestinationView>;
