@@ -71,7 +71,8 @@ async function expectNothingLeft(command: ReturnType<typeof smoke>): Promise<voi
 
 test('the doctor finds the bootstrap, the routes and the version of a new installation sound', SLOW, async () => {
   const { stdout } = await start(scratch(), ['doctor'], { ...aws.environment, ...apiEndpoint() }).done;
-  for (const check of ['Bootstrap', 'Subnets', 'Version']) expect(stdout).toMatch(new RegExp(`^ok +${check}: `, 'm'));
+  for (const check of ['Bootstrap', 'Subnets', 'Containers', 'Version'])
+    expect(stdout).toMatch(new RegExp(`^ok +${check}: `, 'm'));
 });
 
 test('on a sound installation every check holds, and nothing is left', SLOW, async () => {
