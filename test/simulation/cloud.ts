@@ -410,6 +410,8 @@ export class Cloud {
           return withDates(ecs.stopTask(input));
         case 'GetLogEvents':
           return logs.getLogEvents(input);
+        case 'DescribeLogStreams':
+          return logs.describeLogStreams(input);
         case 'CreateLogStream':
           return logs.createLogStream(input);
         case 'PutLogEvents':

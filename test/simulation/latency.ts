@@ -8,6 +8,7 @@ const SERVICES: Readonly<Record<string, string>> = {
   ListTasks: 'ecs',
   StopTask: 'ecs',
   GetLogEvents: 'logs',
+  DescribeLogStreams: 'logs',
   CreateLogStream: 'logs',
   PutLogEvents: 'logs',
   Invoke: 'lambda',
