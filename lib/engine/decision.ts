@@ -127,6 +127,8 @@ export interface Machine<K extends Kind, R> {
    * seconds ago, since a record that is deleted and made anew repeats its revisions.
    */
   lasts?(record: R): boolean;
+  /** One process often writes it twice in a moment, so it is worth trying the second write without a read. */
+  readonly comesInBursts?: true;
 }
 
 export function send<K extends Kind>(kind: K, id: IdOf<K>, message: MessageOf<K>): OutboxEffect & { do: 'send' } {

@@ -32,6 +32,8 @@ export const fleetMachine: Machine<'fleet', FleetRecord> = {
     const net = earliest(...times.filter(isRough));
     return net === undefined ? exact : withSafetyNet(Math.floor(net), exact);
   },
+  // An agent's report is followed at once by the next step's request for a container.
+  comesInBursts: true,
   check: ({ containers, waiting, shape }) => ({
     'A fleet has no more containers than its limit.': containers.filter(isLive).length <= shape.maxContainers,
     'A step waits only while a container is at work or on its way.': waiting.length === 0 || containers.some(isLive),

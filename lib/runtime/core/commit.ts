@@ -98,7 +98,7 @@ function guessAt({ address, messages: [first] }: Batch, items: Items): Seen | un
   const key = keyOf(address);
   const item = items.trusted(key);
   const record = item && storedIn(item).record;
-  if (record && machine.lasts?.(record)) return { item };
+  if (record && (machine.lasts?.(record) || (machine.comesInBursts && items.isJustSeen(key)))) return { item };
   return first && machine.creates?.(first) && !items.lastSeen(key)?.item ? { item: undefined } : undefined;
 }
 

@@ -6,6 +6,8 @@ import type { Item, Key, Ports } from '../ports';
 const MOST_SEEN = 500;
 /** After this long, another process has probably written it. */
 const TRUSTED_FOR = 15 * SECOND;
+/** Any commit may take this long between its read and its write, so a copy this new is as safe to write on as a read. */
+const JUST_SEEN = 100;
 
 /** An item as it was at some time, which is undefined if there was none. */
 export interface Seen {
@@ -69,6 +71,10 @@ export class Items {
   trusted(key: Key): Item | undefined {
     const seen = this.seen.get(nameOf(key));
     return seen && !seen.isShared && this.ports.clock.now() - seen.at < TRUSTED_FOR ? seen.item : undefined;
+  }
+
+  isJustSeen(key: Key): boolean {
+    return this.ports.clock.now() - (this.seen.get(nameOf(key))?.at ?? -Infinity) < JUST_SEEN;
   }
 
   private startReads(): Reads {
