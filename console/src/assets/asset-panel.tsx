@@ -26,12 +26,7 @@ export function AssetPanel({ name, onClose }: { name: string; onClose(): void })
       <Loaded query={query} what="this asset">
         {({ dags, latest }) => (
           <div className="panel-body">
-            {latest.some(({ intervalStart, intervalEnd }) => intervalStart !== intervalEnd) ||
-            dags.some(({ writes }) => writes.length > 0) ? (
-              <Section title="Partitions">
-                <Calendar name={name} />
-              </Section>
-            ) : null}
+            <Calendar name={name} />
             <Section title="Lineage">
               <Lineage name={name} dags={dags} />
             </Section>

@@ -37,7 +37,7 @@ export function AssetsPage() {
   return (
     <>
       <PageHeader title="Assets" actions={<SearchBox label="Search assets" value={search ?? ''} onChange={find} />} />
-      <div className="split">
+      <div className="split with-calendar">
         <div className="split-main">
           <PagedTable
             label="Assets"

@@ -9,6 +9,7 @@ import { useDraft } from '../data/use-draft';
 import { Loaded } from '../ui/feedback';
 import { DialogButton } from '../ui/forms/dialog-button';
 import { IconButton } from '../ui/icon-button';
+import { Section } from '../ui/layout';
 import { RunLink } from '../ui/links';
 import { CalendarTable, type Cell, LAYOUTS, LOOKS, Mark, nameOf } from './calendar-table';
 
@@ -23,10 +24,14 @@ export function Calendar({ name }: { name: string }) {
     placeholderData: keepPreviousData,
     refetchInterval: ({ state }) => (state.data?.cells.some((cell) => cell.state === 'running') ? LIST_MS : SLOW_MS),
   });
+  // Many an asset has no dates at all.
+  if (query.isPending || (date === undefined && query.data?.cells.length === 0)) return null;
   return (
-    <Loaded query={query} what="the partitions">
-      {(calendar) => <Page calendar={calendar} turnTo={setDate} />}
-    </Loaded>
+    <Section title="Partitions">
+      <Loaded query={query} what="the partitions">
+        {(calendar) => <Page calendar={calendar} turnTo={setDate} />}
+      </Loaded>
+    </Section>
   );
 }
 

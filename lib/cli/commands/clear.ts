@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
+import { ApiError } from '../../client';
 import { Refusal } from '../../spec/errors';
 import { apiAction, type CommandContext, writeCommand } from '../context/context';
-import { findRun } from '../context/names';
+import { explainMissing, findRun } from '../context/names';
 import { collect } from '../input/options';
 import { reportRepair } from '../output/instances';
 import { type RepairFlags, reportPlan, withRepairFlags } from './repairs';
@@ -43,7 +44,13 @@ async function clear(
     if (from === undefined || to === undefined)
       throw new Refusal('invalid', 'Say what to clear: a run and its tasks, or a range with both --from and --to.');
     const range = { ...how, tasks: task, from, to, acrossDags };
-    return reportPlan(context, flags, (request) => client.clearRange(dagId, { ...request, ...range }));
+    return reportPlan(context, flags, (request) => client.clearRange(dagId, { ...request, ...range })).catch(
+      async (error) => {
+        throw error instanceof ApiError && error.code === 'not_found'
+          ? await explainMissing(client, error, { dag: dagId, task })
+          : error;
+      },
+    );
   }
 
   const { dryRun, ifPreview, concurrency, wait, key: idempotencyKey } = flags;

@@ -10,7 +10,7 @@ import { isFailure, isFinal } from '../../../engine/states';
 import type { Instant } from '../../../spec/dag';
 import { addMonths, formatDate, localDate, parseTime } from '../../../spec/schedule/dates';
 import { ticksOf } from '../../../spec/schedule/ticks';
-import { slotAtOrBefore } from '../../../spec/schedule/timetable';
+import { slotAtOrBefore, slotDueBy } from '../../../spec/schedule/timetable';
 import { DAY, HOUR, iso } from '../../../spec/time';
 import type { Visibility } from '../../access/visibility';
 import type { Services } from '../../core/commit';
@@ -42,7 +42,8 @@ export function createCalendar({ ports: { store, clock }, factLoader }: Services
       const timezone = pacer?.timezone ?? 'UTC';
       const lengths = pacer ? slotLengths(pacer, now) : written.map((one) => one.intervalEnd - one.intervalStart);
       const unit = unitFor(Math.min(...lengths));
-      const latest = written.length > 0 ? Math.max(...written.map(({ intervalStart }) => intervalStart)) : now;
+      const lastDue = (pacer?.schedule && slotDueBy(pacer.schedule, timezone, now)?.logicalDate) ?? now;
+      const latest = written.length > 0 ? Math.max(...written.map(({ intervalStart }) => intervalStart)) : lastDue;
       const { months, startOf } = PAGES[unit];
       const from = startOf(localDate(date === undefined ? latest : instantOf(date, timezone, 'date'), timezone));
       const [earlier, later] = [addMonths(from, -months, timezone), addMonths(from, months, timezone)];
