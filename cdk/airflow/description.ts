@@ -18,6 +18,8 @@ export interface Finding extends Place {
 }
 
 export interface Description {
+  /** Its real path. */
+  readonly folder: string;
   readonly files: readonly DescribedFile[];
   /** The files that were loaded, rather than found in the cache. */
   readonly read: readonly string[];
@@ -47,6 +49,7 @@ export interface DescribedDag {
   readonly place: Place;
   readonly description?: string;
   readonly docs?: string;
+  /** Whoever owns most of its tasks. */
   readonly owner?: string;
   readonly tags: readonly string[];
   readonly timezone: string;
@@ -85,6 +88,7 @@ export interface DescribedGroup extends Member {
 export interface DescribedTask extends Member {
   readonly place: Place;
   readonly operator: string;
+  readonly owner?: string;
   readonly after: readonly string[];
   readonly triggerRule: TriggerRule;
   readonly role?: 'setup' | 'teardown';

@@ -1,5 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join, relative, sep } from 'node:path';
+import { holdsSecrets, isNeverPacked } from '../registration/left-out';
+import type { DescribedFile, Finding } from './description';
 
 const hasPython = (folder: string): boolean =>
   existsSync(folder) && readdirSync(folder, { recursive: true, encoding: 'utf8' }).some((name) => name.endsWith('.py'));
@@ -10,10 +12,32 @@ const PARTS: readonly (readonly [path: string, isThere: (path: string) => boolea
   ['config/airflow_local_settings.py', existsSync, 'Install it beside Airflow, or write its rules as policies.'],
 ];
 
-/** A sentence for each part of an Airflow home that lies beside the folder, and that Leeward does not read. */
+const SECRETS = "Give its values in the container's `environment` or `secrets`.";
+
+/** A sentence for each part of an Airflow home that Leeward does not read, and each file of secrets that stays here. */
 export function leftBehind(folder: string): string[] {
-  return PARTS.flatMap(([part, isThere, advice]) => {
+  const beside = PARTS.flatMap(([part, isThere, advice]) => {
     const path = join(folder, '..', part);
     return isThere(path) ? `${path} is not read. ${advice}` : [];
+  });
+  const secrets = readdirSync(folder).filter(holdsSecrets);
+  return [...beside, ...secrets.map((name) => `${join(folder, name)} does not travel with the folder. ${SECRETS}`)];
+}
+
+/** What a DAG's file read as it loaded here, and will not find when a task loads it. */
+export function inputsLeftBehind(folder: string, file: string, inputs: DescribedFile['inputs']): Finding[] {
+  return inputs.flatMap(([kind, name, digest]): Finding[] => {
+    if (kind !== 'file' || digest === null) return [];
+    const path = relative(folder, name);
+    const parts = path.split(sep);
+    const said = `It reads ${path} as it loads, and that does not travel with the folder.`;
+    if (parts[0] !== '..') {
+      const advice = parts.some(holdsSecrets) ? SECRETS : 'Move it, or install it in the image.';
+      return parts.some(isNeverPacked) ? [{ kind: 'refusal', file, message: `${said} ${advice}` }] : [];
+    }
+    // Libraries read the system's files, such as its time zones, and the image has its own.
+    const isUsers = name.endsWith('.py') || name.startsWith(dirname(folder) + sep);
+    const message = `${said} Move it into the folder, unless the image has it where the DAG will look.`;
+    return isUsers ? [{ kind: 'difference', file, message }] : [];
   });
 }

@@ -88,7 +88,7 @@ export class TaskTranslation {
 
   private addTask(within: TaskScope, task: DescribedTask): Task {
     const { graph } = this;
-    const { size, triggerRule, role, docs, operator } = task;
+    const { size, triggerRule, role, docs, operator, owner } = task;
     const [scope, id] = placeFor(within, task.id);
     const group = graph.mappedGroupOf(task);
     const isLastOfGroup =
@@ -98,6 +98,7 @@ export class TaskTranslation {
       role,
       docs,
       kind: operator,
+      owner: owner === graph.dag.owner ? undefined : owner,
       failsRun: group ? isLastOfGroup : graph.failsRun(task),
       dependsOnPast: !group && task.dependsOnPast,
       reads: this.assetNames(task.reads),

@@ -13,6 +13,7 @@ import type { Uses } from '../dag/tasks/task';
 import { checkLink } from '../registration/links';
 import type { DescribedAsset, DescribedCondition, DescribedDag, Description } from './description';
 import { AirflowGraph } from './graph';
+import { inputsLeftBehind } from './left-behind';
 import { Report } from './report';
 import { duration } from './steps';
 import { type Folder, TaskTranslation } from './tasks';
@@ -38,7 +39,7 @@ class AirflowDag extends Dag {
 }
 
 /** Makes ordinary constructs from a described folder, with a report on each DAG and on each file that failed. */
-export function translate(scope: Construct, { files }: Description, settings: Settings): Translated[] {
+export function translate(scope: Construct, { folder: path, files }: Description, settings: Settings): Translated[] {
   const described = files.flatMap(({ dags }) => dags);
   const graphs = new Map(described.map((dag) => [dag.id, new AirflowGraph(dag)]));
   const declared = described.flatMap(({ tasks, assets }) => [
@@ -53,10 +54,11 @@ export function translate(scope: Construct, { files }: Description, settings: Se
   };
   const seen = new Map<string, string>();
   const specs = new Map<string, [DagSpec, Report]>();
-  const translated = files.flatMap(({ file, dags, findings }): Translated[] => {
+  const translated = files.flatMap(({ file, dags, findings, inputs }): Translated[] => {
     if (dags.length === 0) return findings.length > 0 ? [{ report: new Report(undefined, { file }, findings) }] : [];
+    const ofFile = [...findings, ...inputsLeftBehind(path, file, inputs)];
     return dags.map((each) => {
-      const report = new Report(each.id, each.place, [...findings, ...each.findings]);
+      const report = new Report(each.id, each.place, [...ofFile, ...each.findings]);
       if (seen.has(each.id))
         report.refuse(`${seen.get(each.id)} has a DAG with the same id. Rename one, or exclude a file.`);
       seen.set(each.id, file);
@@ -118,7 +120,7 @@ function propsOf(dag: DescribedDag, folder: Folder, settings: Settings, report: 
     params: GivenSchema.asZod(dag.params),
     description: shortened('description', dag.description, 300),
     docs: shortened('doc_md', dag.docs, LIMITS.docsLength),
-    owner: shortened('list of owners', dag.owner, 100),
+    owner: shortened('owner', dag.owner, 100),
     tags: dag.tags,
     startPaused: startPaused ?? true,
     maxActiveRuns: dag.maxActiveRuns,

@@ -1,10 +1,11 @@
-import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { ValueError } from '../../lib/spec/errors';
 import { hashOf } from '../../lib/spec/hash';
 import { LIMITS } from '../../lib/spec/limits';
 import type { PackedFile } from '../../lib/spec/python';
+import { isNeverPacked } from './left-out';
 
 /** A folder as it travels with a DAG's version. */
 export interface PackedFolder {
@@ -13,19 +14,19 @@ export interface PackedFolder {
   readonly text: string;
 }
 
-/** What tools leave in a folder, and what holds a developer's secrets. */
-const NEVER_PACKED = /^(__pycache__|\.git|\.venv|\.env|\.leeward|cdk\.out|node_modules|\.\w+_cache|\.DS_Store)$/;
-
 /** Links are followed. `isLeftOut` is given each file's and folder's path from `root`, with `/` between its parts. */
 export function packFolder(root: string, isLeftOut: (path: string) => boolean = () => false): PackedFolder {
   const files: PackedFile[] = [];
   let bytes = 0;
-  const visit = (folder: string): void => {
+  const visit = (folder: string, around: readonly string[]): void => {
+    const real = realpathSync(join(root, folder));
+    if (around.includes(real))
+      throw new ValueError(`${join(root, folder)} is a link to a folder that holds it. Remove the link.`);
     for (const name of readdirSync(join(root, folder)).sort()) {
       const path = posix.join(folder, name);
-      if (NEVER_PACKED.test(name) || isLeftOut(path)) continue;
+      if (isNeverPacked(name) || isLeftOut(path)) continue;
       const stats = statSync(join(root, path), { throwIfNoEntry: false });
-      if (stats?.isDirectory()) visit(path);
+      if (stats?.isDirectory()) visit(path, [...around, real]);
       if (!stats?.isFile()) continue;
       bytes += stats.size;
       if (bytes > LIMITS.folderBytes) {
@@ -37,7 +38,7 @@ export function packFolder(root: string, isLeftOut: (path: string) => boolean = 
       files.push(stats.mode & 0o100 ? { path, base64, executable: true } : { path, base64 });
     }
   };
-  visit('');
+  visit('', []);
   const json = JSON.stringify(files);
   return { hash: hashOf(json), text: gzipSync(json).toString('base64') };
 }

@@ -1,19 +1,24 @@
-"""The functions that `AirflowDags` calls as steps. The DAGs' folder is the working directory."""
+"""The functions that `AirflowDags` calls as steps. Each starts with the DAGs' folder as its working directory."""
 
 from __future__ import annotations
 
 import functools
 import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import leeward
-
-from .versions import version_fault
 
 
 @functools.cache
 def preload() -> None:
     """Does everything that need not be repeated for each task. Airflow reads its settings as it is imported."""
+    # The folder comes last, as in Airflow, so that a DAG in calendar.py or snowflake.py hides no package.
+    sys.path.sort(key=lambda path: path == os.getcwd())
+    from .versions import version_fault
+
     if fault := version_fault():
         raise leeward.Fail(f"Its container {fault}")
     os.environ.update(
@@ -37,22 +42,38 @@ def preload_step(file: str, **_: Any) -> None:
     prepare_for_forks(file)
 
 
-def run(file: str, dag_id: str, task_id: str, **_: Any) -> dict[str, Any]:
+@contextmanager
+def as_on_a_worker() -> Iterator[None]:
+    """A worker runs in Airflow's home, which holds the folder as `dags`. Here each step has such a place of its own."""
     preload()
+    import shutil
+    import tempfile
+
+    home = tempfile.mkdtemp(prefix="airflow-")
+    try:
+        os.symlink(os.getcwd(), os.path.join(home, "dags"))
+        os.chdir(home)
+        yield
+    finally:
+        shutil.rmtree(home, ignore_errors=True)
+
+
+@as_on_a_worker()
+def run(file: str, dag_id: str, task_id: str, **_: Any) -> dict[str, Any]:
     from .runner.task import run_task
 
     return run_task(file, dag_id, task_id)
 
 
+@as_on_a_worker()
 def dag_callback(file: str, dag_id: str, **_: Any) -> None:
-    preload()
     from .runner.dag_callback import run_dag_callbacks
 
     run_dag_callbacks(file, dag_id)
 
 
+@as_on_a_worker()
 def values_for_other_dag(file: str, dag_id: str, task_id: str) -> dict[str, Any]:
-    preload()
     from .runner.other_dags import compute_values
 
     return compute_values(file, dag_id, task_id)

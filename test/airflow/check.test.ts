@@ -1,11 +1,15 @@
 import { execFileSync, spawnSync } from 'node:child_process';
-import { mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
+import { gunzipSync } from 'node:zlib';
 import { AirflowDags } from 'leeward';
 import { afterAll, describe, expect, test, vi } from 'vitest';
+import { checkAirflowFolder } from '../../cdk/airflow/check';
 import { describeFolder } from '../../cdk/airflow/describer';
+import { packFolder } from '../../cdk/registration/packed-folder';
 import { LOCAL_CACHE_VARIABLE } from '../../lib/spec/deploy/cache';
+import type { PackedFile } from '../../lib/spec/python';
 import { build } from '../aws/support/tools';
 import { airflowPython } from '../support/airflow';
 import { workshop } from '../support/dags';
@@ -139,6 +143,66 @@ with DAG(${id}):
   expect(files[2]?.findings).toMatchObject([
     { line: 4, message: expect.stringContaining('environment variable SHOP') },
   ]);
+});
+
+describe('a folder as people keep it', () => {
+  const dag = (id: string, head = '', options = '') => `from airflow.sdk import DAG
+from pathlib import Path
+HOME = Path(__file__).parent.parent
+${head}
+DAG_ = DAG("${id}"${options})
+from airflow.providers.standard.operators.empty import EmptyOperator
+EmptyOperator(task_id="work", dag=DAG_)
+`;
+  const folder = join(scratch, 'air flow/dags');
+  const SECRETS = ['.env', '.env.prod', 'prod.env', '.envrc', 'deep/.aws/credentials'];
+  write({
+    ...Object.fromEntries(SECRETS.map((name) => [`air flow/dags/${name}`, 'TOKEN=made-up'])),
+    'air flow/dags/.airflowignore': 'old/\r\n',
+    'air flow/dags/old/broken.py': 'airflow dag',
+    'air flow/dags/month end.v2.py': `\ufeff${dag('windows').replaceAll('\n', '\r\n')}`,
+    'air flow/dags/colorsys.py': dag('shadowing', 'from colorsys import rgb_to_hls'),
+    'air flow/dags/dotenv_.py': dag('dotenv', '(HOME / "dags/prod.env").read_text()'),
+    'air flow/dags/outside.py': dag('outside', 'import sys; sys.path.append(str(HOME)); import linked'),
+    'air flow/dags/searching.py': dag('searching', '', ', template_searchpath=["dags/old", f"{HOME}/include"]'),
+    'air flow/dags/fixed.py': dag('fixed', '"It was in /opt/airflow/dags."\nRUN = "sh /opt/airflow/dags/run.sh"'),
+    'air flow/linked.py': '',
+    'air flow/elsewhere.py': dag('linked'),
+  });
+  symlinkSync('../elsewhere.py', join(folder, 'link.py'));
+  const zips = `
+from zipfile import ZipFile
+ZipFile("rates.xlsx", "w").writestr("xl/workbook.xml", "airflow dag")
+ZipFile("function.zip", "w").writestr("handler.py", "")
+ZipFile("packed.zip", "w").writestr("orders.py", "from airflow.sdk import DAG")`;
+  execFileSync(python, ['-I', '-c', zips], { cwd: folder });
+
+  test('check names whatever a task would not find, and passes over the rest', () => {
+    const checked = checkAirflowFolder({ folder, python });
+    if ('fault' in checked) throw new Error(checked.fault);
+    const said = checked.dags.map(({ id, file, state, ...lines }) => [
+      id ?? file,
+      [state, ...lines.refusals, ...lines.differences].join('\n'),
+    ]);
+    expect(Object.fromEntries(said)).toEqual({
+      ...{ windows: 'ready', shadowing: 'ready', linked: 'ready' },
+      dotenv: expect.stringMatching(/^refused\n.*It reads prod\.env as it loads.*`secrets`\.$/),
+      outside: expect.stringMatching(/^differs\n.*It reads \.\.\/linked\.py as it loads.*$/),
+      searching: expect.stringMatching(/^differs\n.*template_searchpath has .*air flow\/include,.*$/),
+      fixed: expect.stringMatching(/^differs\nfixed\.py:5: It names \/opt\/airflow\/dags.*$/),
+      'packed.zip': expect.stringMatching(/^refused\npacked\.zip: Leeward does not read DAGs from a zip file/),
+    });
+    expect(checked.notes.filter((note) => note.includes('does not travel'))).toHaveLength(4);
+  });
+
+  test('its secrets do not travel, and a link that loops is named', () => {
+    const files: PackedFile[] = JSON.parse(String(gunzipSync(Buffer.from(packFolder(folder).text, 'base64'))));
+    const paths = files.map(({ path }) => path);
+    expect(paths).toEqual(expect.arrayContaining(['link.py', 'old/broken.py', 'rates.xlsx']));
+    expect(paths.filter((path) => SECRETS.includes(path))).toEqual([]);
+    symlinkSync('..', join(folder, 'old/up'));
+    expect(() => packFolder(folder)).toThrow('old/up is a link to a folder that holds it');
+  });
 });
 
 test('every argument of DAG and BaseOperator is accounted for', () => {

@@ -87,8 +87,9 @@ test("options are carried over, with Airflow's defaults", async () => {
   });
   expect(taskOf('options', 'later')).toMatchObject({
     priority: 5,
-    retry: { delayMs: 20_000, backoff: 2, jitter: 0.5 },
+    retry: { delayMs: 20_000, backoff: 3, jitter: 0.5 },
   });
+  expect(taskOf('options', 'doubling')).toMatchObject({ owner: 'finance', retry: { backoff: 2 } });
   await expect(subject('options').start({ params: { size: 0 } })).rejects.toThrow('size');
 });
 

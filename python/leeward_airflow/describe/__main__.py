@@ -41,7 +41,7 @@ def describe(folder: Path, exclude: list[str], cache: Cache) -> dict[str, Any]:
         if dags or not described["dags"]:
             files.append({**described, "file": file, "dags": dags})
     cache.save()
-    return {"files": files, "read": read, "unusedExcludes": sorted(unused)}
+    return {"folder": str(folder), "files": files, "read": read, "unusedExcludes": sorted(unused)}
 
 
 def main(request_file: str, result_file: str) -> None:

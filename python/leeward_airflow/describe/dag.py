@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import os
+from collections import Counter
+from pathlib import Path
 from typing import Any
 
 import attrs
@@ -14,25 +17,33 @@ from .arguments import DAG_ARGUMENTS
 from .expressions import is_exact, milliseconds
 from .findings import Findings, Place, present
 from .schedule import describe_schedule
-from .task import describe_map, describe_task
+from .task import describe_map, describe_task, owner_of
 
 _JSON_TYPES = {str: "string", bool: "boolean", int: "number", float: "number", list: "array", dict: "object"}
 
 
-def describe_dag(dag: Any, in_file: Findings, places: dict[int, Place | None], is_fixed: bool) -> dict[str, Any]:
+def describe_dag(
+    dag: Any, folder: Path, in_file: Findings, places: dict[int, Place | None], is_fixed: bool
+) -> dict[str, Any]:
     """Unless `is_fixed`, its file may give other values when a task loads it again."""
     findings = in_file.at(places.get(id(dag)))
     defaults = {field.alias: field.default for field in attrs.fields(DAG) if field.init}
     DAG_ARGUMENTS.check({**defaults, "dag_display_name": dag.dag_id}, lambda name: getattr(dag, name, None), findings)
     if dag.edge_info:
         findings.differ("The labels of its edges are not shown.")
-    owners = sorted({task.owner for task in dag.tasks if task.owner} - {"airflow"})
+    for searched in dag.template_searchpath or []:
+        if not Path(os.path.abspath(searched)).is_relative_to(folder) or not os.path.isdir(searched):
+            findings.differ(
+                f"Its template_searchpath has {searched}, which is no part of the folder. "
+                "Put that path in the image, or name one in the folder, from Path(__file__).parent."
+            )
+    owners = Counter(filter(None, map(owner_of, dag.tasks)))
     return present(
         id=dag.dag_id,
         place=vars(findings.place),
         description=dag.description,
         docs=dag.doc_md,
-        owner=", ".join(owners) or None,
+        owner=max(owners, key=owners.__getitem__, default=None),
         tags=sorted(dag.tags),
         **describe_schedule(dag, dag.timetable, findings),
         params=_params_schema(dag),

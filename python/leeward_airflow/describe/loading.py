@@ -9,6 +9,7 @@ import os
 import signal
 import sys
 import traceback
+import zipfile
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -71,13 +72,16 @@ def _describe_file(folder: Path, file: str) -> dict[str, Any]:
     findings = Findings(Place(file))
     inputs = Inputs(folder)
     dags = []
-    if might_contain_dag(str(path), conf.getboolean("core", "dag_discovery_safe_mode")):
+    might_hold_dags = _might_hold_dags(path)
+    if might_hold_dags and zipfile.is_zipfile(path):
+        findings.refuse("Leeward does not read DAGs from a zip file. Unpack it into the folder.")
+    elif might_hold_dags:
         places = _note_places(folder)
         _note_lookups(folder, findings)
         try:
             loaded = _load(folder, path)
             is_fixed = bool(loaded) and _check_code(folder, inputs, findings)
-            dags = [describe_dag(dag, Findings(Place(file)), places, is_fixed) for dag in loaded]
+            dags = [describe_dag(dag, folder, Findings(Place(file)), places, is_fixed) for dag in loaded]
         except BaseException as error:
             frames = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
             if isinstance(error, SyntaxError):
@@ -90,6 +94,16 @@ def _describe_file(folder: Path, file: str) -> dict[str, Any]:
         "packages": [name for name, source in inputs.new_modules().items() if is_installed(source, folder)],
         "inputs": inputs.finish(),
     }
+
+
+def _might_hold_dags(path: Path) -> bool:
+    """A spreadsheet, a jar and a function's package are zip files too. Airflow passes over them in the same way."""
+    safe_mode = conf.getboolean("core", "dag_discovery_safe_mode")
+    if not zipfile.is_zipfile(path):
+        return bool(might_contain_dag(str(path), safe_mode))
+    with zipfile.ZipFile(path) as archive:
+        modules = (name for name in archive.namelist() if "/" not in name and name.endswith((".py", ".pyc")))
+        return any(might_contain_dag(name, safe_mode, archive) for name in modules)
 
 
 def _check_code(folder: Path, inputs: Inputs, findings: Findings) -> bool:
@@ -111,15 +125,15 @@ def _check_code(folder: Path, inputs: Inputs, findings: Findings) -> bool:
 
 
 def _load(folder: Path, path: Path) -> list[DAG]:
-    if path.suffix != ".py":
-        raise ValueError("Leeward does not read DAGs from a zip file. Unpack it into the folder.")
     limit = conf.getfloat("core", "dagbag_import_timeout")
 
     def time_out(*_: object) -> None:
         raise TimeoutError(f"It took over {limit:g} seconds to load. Move slow work into a task.")
 
-    os.chdir(folder)
-    sys.path.insert(0, str(folder))
+    # Airflow's processes usually run in its home, which holds the folder.
+    os.chdir(folder.parent)
+    # It comes last, as in Airflow, so that a DAG in calendar.py or snowflake.py hides no package.
+    sys.path.append(str(folder))
     name = get_unique_dag_module_name(str(path))
     module = sys.modules[name] = type(sys)(name)
     module.__file__ = str(path)

@@ -40,7 +40,7 @@ def native_step(task: Any, findings: Findings, is_fixed: bool) -> Step | None:
     is_changed = any(
         _BEHAVIOUR & vars(each).keys() for each in subclasses if ".providers.standard." not in each.__module__
     )
-    hooks = [hook for hook in (*_ON_SUCCESS, *_ON_OTHER_ENDINGS) if getattr(task, hook, None)]
+    hooks = [hook for hook in (*_ON_SUCCESS, *_ON_OTHER_ENDINGS) if _has_hook(task, hook)]
 
     if name in _STEPS:
         # Only a sensor can end in any way but success.
@@ -64,6 +64,11 @@ def native_step(task: Any, findings: Findings, is_fixed: bool) -> Step | None:
     except UntranslatableError as error:
         findings.refuse(f"Leeward's scheduler carries out {name} itself, so {error} must be a fixed value.")
         return {"type": "join"}
+
+
+def _has_hook(task: Any, hook: str) -> bool:
+    is_off = hook == "email" and not (task.email_on_failure or task.email_on_retry)
+    return bool(getattr(task, hook, None)) and not is_off
 
 
 def _duration(value: object) -> timedelta:

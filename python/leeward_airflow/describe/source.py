@@ -27,6 +27,8 @@ _AIRFLOW_2_ERRORS = re.compile(
     r"|airflow\.(contrib|operators|sensors|hooks)\b"
 )
 _CLOCK_OR_CHANCE = re.compile(r"\b(now|utcnow|today|yesterday|tomorrow|uuid[14]|(random|secrets|time)\.\w+)$")
+# Where the official image, Astronomer's, Amazon's and Google's keep the folder.
+_USUAL_FOLDER = re.compile(r"(/opt/airflow|/usr/local/airflow|/home/airflow/gcs|\$\{?AIRFLOW_HOME\}?)/dags\b")
 _REMOVED_CONTEXT = frozenset(
     {"execution_date", "next_execution_date", "prev_execution_date", "prev_execution_date_success"}
     | {f"{day}_ds{form}" for day in ("next", "prev", "yesterday", "tomorrow") for form in ("", "_nodash")}
@@ -66,8 +68,11 @@ def check_source(source: bytes, findings: Findings) -> None:
             return f"{full_name(node.value)}.{node.attr}"
         return imported.get(node.id, node.id) if isinstance(node, ast.Name) else ""
 
+    docstrings = {node.value for node in ast.walk(tree) if isinstance(node, ast.Expr)}
     for node in ast.walk(tree):
-        if isinstance(node, (ast.Name, ast.Attribute)) and _DATABASE_NAMES.fullmatch(full_name(node)):
+        if isinstance(node, ast.Constant) and node not in docstrings:
+            _check_paths(str(node.value), findings.at(Place(findings.place.file, node.lineno)))
+        elif isinstance(node, (ast.Name, ast.Attribute)) and _DATABASE_NAMES.fullmatch(full_name(node)):
             findings.at(Place(findings.place.file, node.lineno)).refuse(f"{full_name(node)} opens {_DATABASE}")
         elif (
             isinstance(node, ast.Subscript)
@@ -77,6 +82,14 @@ def check_source(source: bytes, findings: Findings) -> None:
             and not re.search(rf"[\"']{node.slice.value!s}[\"']\s*:|\b{node.slice.value!s}=".encode(), source)
         ):
             _refuse_removed(str(node.slice.value), findings.at(Place(findings.place.file, node.lineno)))
+
+
+def _check_paths(text: str, findings: Findings) -> None:
+    if named := _USUAL_FOLDER.search(text):
+        findings.differ(
+            f"It names {named[0]}, and the folder is unpacked elsewhere. "
+            "Use Path(__file__).parent, or {{ dag.folder }} in a template."
+        )
 
 
 def may_use_clock_or_chance(source: bytes) -> bool:

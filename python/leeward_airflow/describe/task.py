@@ -42,6 +42,7 @@ def describe_task(task: Any, findings: Findings, is_fixed: bool) -> dict[str, An
         id=task.task_id,
         place=vars(findings.place),
         operator=task.operator_name,
+        owner=owner_of(task),
         group=task.task_group.group_id if task.task_group else None,
         after=sorted(task.upstream_task_ids),
         triggerRule=_text(task.trigger_rule),
@@ -54,6 +55,11 @@ def describe_task(task: Any, findings: Findings, is_fixed: bool) -> dict[str, An
         size=describe_map(expand_input, findings) if expand_input else None,
         step=step,
     )
+
+
+def owner_of(task: Any) -> str | None:
+    """Airflow gives its own name to a task that has no owner."""
+    return task.owner if task.owner and task.owner != "airflow" else None
 
 
 def describe_map(expand_input: Any, findings: Findings) -> Expression:
@@ -99,12 +105,13 @@ def _operator_step(task: Any, arguments: dict[str, Any], findings: Findings) -> 
     if rule not in ("downstream", "upstream", "absolute"):
         findings.differ("Its custom weight_rule is not run. Its priority is its own priority_weight.")
         rule = "absolute"
+    backoff = task.retry_exponential_backoff
     longest = 1000 * conf.getint("core", "max_task_retry_delay")
     return present(
         type="operator",
         retries=task.retries or 0,
         retryDelayMs=milliseconds(task.retry_delay),
-        retryBackoff=float(task.retry_exponential_backoff or 1),
+        retryBackoff=2 if backoff is True else float(backoff or 1),
         maxRetryDelayMs=min(milliseconds(task.max_retry_delay) or longest, longest),
         timeoutMs=milliseconds(task.execution_timeout),
         pool=pool,

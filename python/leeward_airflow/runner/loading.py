@@ -24,7 +24,7 @@ from leeward_launcher.loading import file_of, is_installed
 from .logs import log
 from .repeatable import is_repeatable
 
-# A task may change its working directory.
+# This is imported before a step leaves the folder.
 FOLDER = Path.cwd()
 
 

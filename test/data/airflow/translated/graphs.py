@@ -70,5 +70,6 @@ with DAG(
     params={"shop": "north", "size": Param(5, type="integer", minimum=1, description="Rows."), "id": 2**60},
 ):
     work("plain", pool="warehouse", pool_slots=2, execution_timeout=timedelta(minutes=5), doc_md="Loads.") >> work(
-        "later", retry_exponential_backoff=2.0, retry_delay=timedelta(seconds=10), priority_weight=5
+        "later", retry_exponential_backoff=3.0, retry_delay=timedelta(seconds=10), priority_weight=5
     )
+    work("doubling", retry_exponential_backoff=True, owner="finance")
