@@ -1,6 +1,6 @@
 """Finds the faults in calls by reading the source. It runs no user code, so it needs none of their packages.
 
-What only running could tell, such as the arguments of a decorated function, is taken to be right.
+What only running could tell, such as the arguments that an unknown decorator supplies, is taken to be right.
 """
 
 from __future__ import annotations
@@ -15,6 +15,20 @@ from importlib.machinery import ModuleSpec, PathFinder
 
 #: How many times a name may be imported from one module into the next.
 LONGEST_CHAIN = 10
+
+#: The well-known decorators that pass a function the arguments that they are given.
+TRANSPARENT = frozenset(
+    [
+        "functools.cache",
+        "functools.lru_cache",
+        "tenacity.retry",
+        "stamina.retry",
+        "backoff.on_exception",
+        "backoff.on_predicate",
+        "beartype.beartype",
+        "typeguard.typechecked",
+    ]
+)
 
 
 class Finding(Exception):
@@ -63,8 +77,40 @@ def _examine(module: str, path: str, given: list[str], chain: int = 0) -> None:
         source = importlib.util.resolve_name("." * node.level + (node.module or ""), spec.parent)
         original = next(alias.name for alias in node.names if (alias.asname or alias.name) == name)
         _examine(source, original, given, chain + 1)
-    elif isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)) and not node.decorator_list:
+    elif isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)) and all(
+        _is_transparent(decorator, bindings) for decorator in node.decorator_list
+    ):
         _check_arguments(f"{node.name}(), at line {node.lineno} of {file},", node.args, given)
+
+
+def _is_transparent(decorator: ast.expr, bindings: list[tuple[str, ast.AST]]) -> bool:
+    name, dot, rest = ast.unparse(decorator.func if isinstance(decorator, ast.Call) else decorator).partition(".")
+    found = [node for bound, node in bindings if bound == name]
+    if len(found) != 1:
+        return False
+    [node] = found
+    if isinstance(node, (ast.Import, ast.ImportFrom)):
+        source = f"{'.' * node.level}{node.module}." if isinstance(node, ast.ImportFrom) else ""
+        original = next((alias.name for alias in node.names if alias.asname == name), name)
+        return source + original + dot + rest in TRANSPARENT
+    return isinstance(node, ast.FunctionDef) and not dot and _only_forwards(node)
+
+
+def _only_forwards(decorator: ast.FunctionDef) -> bool:
+    """Whether its one wrapper takes `*args, **kwargs`, and does nothing with them but pass them on."""
+    functions = (each for each in ast.walk(decorator) if isinstance(each, (ast.FunctionDef, ast.AsyncFunctionDef)))
+    wrappers = [each for each in functions if each is not decorator and each.args.kwarg]
+    if len(wrappers) != 1:
+        return False
+    [wrapper] = wrappers
+    takes = ast.unparse(wrapper.args)
+    calls = [
+        each
+        for each in ast.walk(wrapper)
+        if isinstance(each, ast.Call) and ", ".join(map(ast.unparse, [*each.args, *each.keywords])) == takes
+    ]
+    uses = [each for each in ast.walk(wrapper) if isinstance(each, ast.Name) and each.id in ("args", "kwargs")]
+    return takes == "*args, **kwargs" and 0 < 2 * len(calls) == len(uses)
 
 
 def _find(module: str) -> ModuleSpec | None:

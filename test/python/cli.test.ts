@@ -105,6 +105,8 @@ test('validate finds a missing function or a wrong argument, and runs none of th
     nowhere: "'shop.absent:f'",
     exported: "'shop:load', { tabel: 1 }",
     broken: "'broken:f'",
+    supplied: "'shop.steps:supplied'",
+    retried: "'shop.steps:retried', { tabel: 1 }",
   };
   const { leeward, folder } = project({
     ...FILES,
@@ -116,7 +118,19 @@ test('validate finds a missing function or a wrong argument, and runs none of th
       def load(table): ...
       def any_names(**given): ...
       @not_installed.retry
-      def wrapped(session): ...`),
+      def wrapped(session): ...
+      from tenacity import retry as again
+      def timed(function):
+          def wrapper(*args, **kwargs): return function(*args, **kwargs)
+          return wrapper
+      def with_session(function):
+          def wrapper(*args, **kwargs): return function(*args, session=1, **kwargs)
+          return wrapper
+      @with_session
+      def supplied(session): ...
+      @timed
+      @again(stop=3)
+      def retried(table): ...`),
     'app.ts': app(
       Object.entries(calls)
         .map(([id, call]) => `dag.task('${id}', { command: python(${call}) });`)
@@ -134,6 +148,7 @@ test('validate finds a missing function or a wrong argument, and runs none of th
     expect.stringMatching(/"nowhere": there is no module shop\.absent/),
     expect.stringMatching(/"exported": load\(\), at line 3 of .*steps\.py, has no argument tabel/),
     expect.stringMatching(/"broken": Python 3\.\d+ cannot read line 1 of .*broken\.py/),
+    expect.stringMatching(/"retried": retried\(\), .* has no argument tabel/),
   ]);
   expect(existsSync(join(folder, 'jobs/ran'))).toBe(false);
 });
