@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { MOST_LINES, nextReadMs, withNewer, withOlder } from '../../console/src/attempts/log-window';
+import { cellOf, gridRows } from '../../console/src/dags/grid-rows';
 import { scheduleInWords } from '../../console/src/dags/schedule';
 import { type Box, layOut } from '../../console/src/graph/layout';
 import { entriesFor, faultIn, fieldsOf, paramsJsonOf } from '../../console/src/trigger/fields';
@@ -42,6 +43,22 @@ test.each([
   [90_000_000, '1d 1h'],
 ])('%d ms is %s', (milliseconds, words) => {
   expect(formatDuration(milliseconds)).toBe(words);
+});
+
+test("the grid gathers a section's tasks, and a closed section shows the most pressing", () => {
+  const tasks = [
+    task('in.a', { sections: ['in'] }),
+    task('group'),
+    task('in.eu.b', { sections: ['in', 'in.eu'] }),
+    task('group.c', { group: 'group' }),
+  ];
+  const shown = (...closed: string[]) => gridRows(tasks, new Set(closed)).map((row) => `${row.depth} ${row.name}`);
+  expect(shown()).toEqual(['0 in', '1 a', '1 eu', '2 b', '0 group', '1 c']);
+  const { id = '', holds = [] } = gridRows(tasks, new Set())[0] ?? {};
+  expect(shown(id)).toEqual(['0 in', '0 group', '1 c']);
+  expect(cellOf(holds, { states: ['success', 'running', 'failed'] })).toEqual({ position: 2, look: 'failed' });
+  expect(cellOf(holds, { states: ['success', 'failed', 'success'], staleRows: [2] })?.look).toBe('stale');
+  expect(cellOf(holds, { states: [null, 'failed', null] })).toBeUndefined();
 });
 
 test('the two half past ones of a clock change can be told apart', () => {

@@ -1,7 +1,7 @@
 import { keepPreviousData, useQuery } from '@tanstack/react-query';
 import { Link, useNavigate, useSearch } from '@tanstack/react-router';
 import { useVirtualizer } from '@tanstack/react-virtual';
-import { ChevronLeft, ChevronsRight, Folder, Layers, RotateCcw } from 'lucide-react';
+import { ChevronDown, ChevronLeft, ChevronRight, ChevronsRight, Folder, Layers, RotateCcw } from 'lucide-react';
 import { type MouseEvent, memo, useLayoutEffect, useMemo, useRef, useState } from 'react';
 import type { Grid } from '../../../lib/client';
 import { ClearRangeDialog } from '../actions/range-dialog';
@@ -9,10 +9,13 @@ import { useClient } from '../data/connection';
 import { isLive, useDag } from '../data/queries';
 import { LIST_MS, SLOW_MS } from '../data/query-client';
 import { Empty, Loaded } from '../ui/feedback';
+import { useFolding } from '../ui/folding';
 import { plural } from '../ui/format';
 import { DialogButton } from '../ui/forms/dialog-button';
-import { STATES, StateIcon, taskLook, toneOf } from '../ui/state';
+import { IconButton } from '../ui/icon-button';
+import { STATES, StateIcon, toneOf } from '../ui/state';
 import { Durations, Trend } from './durations';
+import { cellOf, type GridRow, gridRows } from './grid-rows';
 
 const ROW_HEIGHT = 30;
 const HEAD_HEIGHT = 170;
@@ -86,8 +89,10 @@ function Cells({ grid }: { grid: Grid }) {
   const navigate = useNavigate();
   const scroller = useRef<HTMLDivElement>(null);
   const runs = useMemo(() => grid.runs.toReversed(), [grid.runs]);
+  const [closed, toggle] = useFolding();
+  const rows = useMemo(() => gridRows(grid.tasks, closed), [grid.tasks, closed]);
   const virtual = useVirtualizer({
-    count: grid.tasks.length,
+    count: rows.length,
     getScrollElement: () => scroller.current,
     estimateSize: () => ROW_HEIGHT,
     scrollMargin: HEAD_HEIGHT,
@@ -107,7 +112,7 @@ function Cells({ grid }: { grid: Grid }) {
 
   return (
     <div ref={scroller} className="grid">
-      <table aria-label="Tasks by runs" aria-rowcount={grid.tasks.length + 1}>
+      <table aria-label="Tasks by runs" aria-rowcount={rows.length + 1}>
         <thead style={{ height: HEAD_HEIGHT }}>
           <Durations runs={runs} />
         </thead>
@@ -117,18 +122,9 @@ function Cells({ grid }: { grid: Grid }) {
           onClick={follow}
         >
           {inView.map(({ index }) => {
-            const task = grid.tasks[index];
-            return (
-              task && (
-                <Row
-                  key={task.id}
-                  task={task}
-                  index={index}
-                  runs={runs}
-                  isGroup={grid.tasks[index + 1]?.group === task.id}
-                />
-              )
-            );
+            const row = rows[index];
+            const shared = { index, runs, tasks: grid.tasks, onToggle: toggle };
+            return row && <Row key={row.id} row={row} closed={closed.has(row.id)} {...shared} />;
           })}
         </tbody>
       </table>
@@ -137,38 +133,51 @@ function Cells({ grid }: { grid: Grid }) {
 }
 
 interface RowProps {
-  task: Grid['tasks'][number];
+  row: GridRow;
   index: number;
+  tasks: Grid['tasks'];
   runs: Grid['runs'];
-  isGroup: boolean;
+  closed: boolean;
+  onToggle(id: string): void;
 }
 
-const Row = memo(({ task: { id, group, mapped }, index, runs, isGroup }: RowProps) => (
+/** A closed section shows the most pressing state of its tasks, and leads to that task. */
+const Row = memo(({ row: { id, name, kind, depth, holds }, index, tasks, runs, closed, onToggle }: RowProps) => (
   <tr aria-rowindex={index + 2} style={{ height: ROW_HEIGHT }}>
-    <th scope="row" title={id}>
-      <span className="truncate" style={{ marginLeft: group ? 14 * group.split('.').length : 0 }}>
-        {id.startsWith(`${group}.`) ? id.slice(`${group}.`.length) : id}
+    <th scope="row" title={kind === 'section' ? name : id}>
+      <span className="truncate" style={{ marginLeft: 14 * depth }}>
+        {name}
       </span>
-      {mapped ? <Layers className="muted" /> : isGroup && <Folder className="muted" />}
+      {kind === 'map' && <Layers className="muted" />}
+      {kind === 'group' && <Folder className="muted" />}
+      {kind === 'section' && (
+        <IconButton
+          Icon={closed ? ChevronRight : ChevronDown}
+          small
+          label={`Tasks of ${name}`}
+          aria-expanded={!closed}
+          onClick={() => onToggle(id)}
+        />
+      )}
     </th>
-    {runs.map(({ dagId, runId, states, staleRows }) => {
-      const own = states[index];
-      const state = own && taskLook(own, staleRows?.includes(index));
-      const words = state && `${id}: ${STATES[state].label} in ${runId}`;
+    {runs.map((run) => {
+      const { dagId, runId } = run;
+      const cell = kind === 'section' && !closed ? undefined : cellOf(holds, run);
+      const task = cell && tasks[cell.position];
+      if (!cell || !task) return <td key={runId} />;
+      const words = `${task.id}: ${STATES[cell.look].label} in ${runId}`;
       return (
         <td key={runId}>
-          {words && (
-            <a
-              className={`${toneOf(state)} is-${state}`}
-              href={`/dags/${dagId}/runs/${encodeURIComponent(runId)}?task=${encodeURIComponent(id)}`}
-              title={words}
-              aria-label={words}
-              // A keyboard takes the run's link above, and need not stop at every cell.
-              tabIndex={-1}
-            >
-              <StateIcon state={state} />
-            </a>
-          )}
+          <a
+            className={`${toneOf(cell.look)} is-${cell.look}`}
+            href={`/dags/${dagId}/runs/${encodeURIComponent(runId)}?task=${encodeURIComponent(task.id)}`}
+            title={words}
+            aria-label={words}
+            // A keyboard takes the run's link above, and need not stop at every cell.
+            tabIndex={-1}
+          >
+            <StateIcon state={cell.look} />
+          </a>
         </td>
       );
     })}

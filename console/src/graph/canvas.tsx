@@ -1,6 +1,7 @@
 import { Maximize, Minus, Plus } from 'lucide-react';
-import { memo, useCallback, useEffectEvent, useLayoutEffect, useMemo, useState } from 'react';
+import { memo, useEffectEvent, useLayoutEffect, useMemo, useState } from 'react';
 import type { InstanceView, TaskNode } from '../../../lib/client';
+import { useFolding } from '../ui/folding';
 import { IconButton } from '../ui/icon-button';
 import { type Edge, layOut, pathThrough } from './layout';
 import { Node, SectionNode } from './node';
@@ -22,10 +23,10 @@ const LARGE = 100;
 export default function Canvas({ tasks, instances, selected }: GraphProps) {
   const [direction] = useState((): Direction => (matchMedia('(width < 720px)').matches ? 'TB' : 'LR'));
   const large = tasks.length > LARGE;
-  const [closed, setClosed] = useState<ReadonlySet<string>>(() => {
+  const [closed, toggle] = useFolding(() => {
     const around = foldersAround(tasks);
     const open = around(selected);
-    return new Set(large ? tasks.flatMap(({ id }) => around(id)).filter((id) => !open.includes(id)) : []);
+    return large ? tasks.flatMap(({ id }) => around(id)).filter((id) => !open.includes(id)) : [];
   });
   const layout = useMemo(() => layOut(tasks, closed, direction), [tasks, closed, direction]);
   const states = useMemo(() => new Map(instances?.map((instance) => [instance.id, instance])), [instances]);
@@ -44,14 +45,6 @@ export default function Canvas({ tasks, instances, selected }: GraphProps) {
   useLayoutEffect(() => {
     if (selected && size) reveal(selected);
   }, [selected, size]);
-
-  const toggle = useCallback((id: string) => {
-    setClosed((last) => {
-      const changed = new Set(last);
-      if (!changed.delete(id)) changed.add(id);
-      return changed;
-    });
-  }, []);
 
   return (
     <div className="graph">

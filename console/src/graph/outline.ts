@@ -23,7 +23,7 @@ export function shortName(id: string, { group, sections = [] }: Pick<TaskNode, '
 }
 
 /** A section's node has a slash in its id, so it cannot be taken for a task of the same name. */
-function sectionsOf({ group = '', sections = [] }: TaskNode): string[] {
+export function sectionsOf({ group = '', sections = [] }: Pick<TaskNode, 'group' | 'sections'>): string[] {
   return sections.map((_, depth) => [group, ...sections.slice(0, depth + 1)].join('/'));
 }
 

@@ -56,7 +56,12 @@ export function createHistory({ ports: { store }, factLoader }: Services) {
           };
         });
         return {
-          tasks: [...rows.values()].map(({ id, group, map }) => ({ id, group, mapped: map !== undefined })),
+          tasks: [...rows.values()].map(({ id, group, sections, map }) => ({
+            id,
+            group,
+            sections,
+            mapped: map !== undefined,
+          })),
           runs,
           next,
         };

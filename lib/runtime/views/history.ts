@@ -1,12 +1,13 @@
 import * as z from 'zod';
 import { TASK_STATES } from '../../engine/states';
 import { AttemptView } from './attempts';
+import { TaskNode } from './dags';
 import { RunSummary } from './runs';
 import { Time } from './time';
 
 export const Grid = z.object({
   /** The rows: every task outside a map, first the current version's and then those that only these runs have. */
-  tasks: z.array(z.object({ id: z.string(), group: z.string().optional(), mapped: z.boolean() })),
+  tasks: z.array(TaskNode.pick({ id: true, group: true, sections: true, mapped: true })),
   /** The columns, newest first. `states` has an entry for each row, which is null if the run has no such task. */
   runs: z.array(
     RunSummary.omit({ error: true }).extend({
