@@ -4,6 +4,7 @@ import { FileSystem, IgnoreMode, Stage } from 'aws-cdk-lib';
 import { AssetImage, type ContainerDefinition, ContainerImage, type ContainerImageConfig } from 'aws-cdk-lib/aws-ecs';
 import type { Construct } from 'constructs';
 import { ValueError } from '../../lib/spec/errors';
+import { LEFT_OUT } from '../registration/left-out';
 import { at, knownOnly, wrong } from '../synthesis/checks';
 
 export interface PythonImageOptions {
@@ -18,10 +19,7 @@ const UV = 'uv==0.14.0';
 const PIP = 'pip install --no-cache-dir';
 const UV_PIP = 'uv pip install --system --no-cache --compile-bytecode';
 
-/** What tools leave in a folder, and what holds a developer's secrets. */
-const LEFT_OUT = ['.git', '.venv', '.env', '.env.*', '__pycache__', '.*_cache', 'node_modules', 'cdk.out', '.leeward']
-  .map((name) => `**/${name}`)
-  .concat('venv');
+const IGNORED = [...LEFT_OUT.map((name) => `**/${name}`), 'venv'];
 
 /** An image whose Dockerfile Leeward writes. The user's folder is never changed. */
 export class PythonImage extends AssetImage {
@@ -72,7 +70,7 @@ export function pythonImage(folder: string, options: PythonImageOptions = {}): C
     ].join('\n');
     const own = (read('.dockerignore') ?? '').split(/\r?\n/).filter((line) => /^[^#\s]/.test(line));
     // The last rule that matches decides, so a line such as `!src` must not come after these.
-    return new PythonImage(root, { dockerfile, ignored: [...own, ...LEFT_OUT] });
+    return new PythonImage(root, { dockerfile, ignored: [...own, ...IGNORED] });
   });
 }
 

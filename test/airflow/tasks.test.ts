@@ -153,6 +153,22 @@ test('a file is read for each task unless reading it only computes', async () =>
   for (const dagId of ['reads_the_clock', 'draws_a_token']) expect(await distinct(dagId)).toBe(4);
 });
 
+test("a step works out a trigger's and an external sensor's values", async () => {
+  await leeward.runtime.resume('receives', TESTER, {});
+  const run = await leeward.run('computes', { logicalDate: '2026-01-10' });
+  expect(valuesOf(run)).toMatchObject({
+    read_back: ['2026-01-03', { plan: { shops: ['north', 'süd'] }, day: '2026-01-11' }],
+    'several.values': expect.stringContaining('execution_date_fn gave 2 dates'),
+  });
+});
+
+test("a DAG's file hides no module of the same name, and a task works beside the folder", async () => {
+  expect(valuesOf(await leeward.run('named_like_a_module'))).toEqual({
+    send: 'EmailMessage',
+    look: [['dags'], true, false],
+  });
+});
+
 test('a branch in a mapped group chooses for its own item', async () => {
   expect((await leeward.outcomeOf('branches_in_a_map', { logicalDate: '2026-01-01' })).tasks).toMatchObject({
     'each.even[0]': 'success',
