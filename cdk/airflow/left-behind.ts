@@ -1,6 +1,6 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { dirname, join, relative, sep } from 'node:path';
-import { holdsSecrets, isNeverPacked } from '../registration/left-out';
+import { holdsSecrets, isNeverPacked } from '../synthesis/left-out';
 import type { DescribedFile, Finding } from './description';
 
 const hasPython = (folder: string): boolean =>

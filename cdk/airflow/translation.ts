@@ -133,6 +133,11 @@ function scheduleOf({ schedule }: DescribedDag, { catchupFrom = 'firstRun' }: Se
   if (!schedule) return {};
   const { recurrence, mode, start, end, catchup } = schedule;
   if (recurrence === '@once' && start === undefined) return {};
+  if (mode === 'interval') {
+    report.differ(
+      'A run that is triggered for a chosen date covers the interval that the date is in, as a scheduled run does. In Airflow it covers the last that had ended.',
+    );
+  }
   if (catchup && catchupFrom === 'firstRun') {
     report.differ(
       recurrence === '@once'

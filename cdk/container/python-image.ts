@@ -4,8 +4,8 @@ import { FileSystem, IgnoreMode, Stage } from 'aws-cdk-lib';
 import { AssetImage, type ContainerDefinition, ContainerImage, type ContainerImageConfig } from 'aws-cdk-lib/aws-ecs';
 import type { Construct } from 'constructs';
 import { ValueError } from '../../lib/spec/errors';
-import { LEFT_OUT } from '../registration/left-out';
 import { at, knownOnly, wrong } from '../synthesis/checks';
+import { LEFT_OUT } from '../synthesis/left-out';
 
 export interface PythonImageOptions {
   /**

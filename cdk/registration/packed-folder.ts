@@ -5,7 +5,7 @@ import { ValueError } from '../../lib/spec/errors';
 import { hashOf } from '../../lib/spec/hash';
 import { LIMITS } from '../../lib/spec/limits';
 import type { PackedFile } from '../../lib/spec/python';
-import { isNeverPacked } from './left-out';
+import { isNeverPacked } from '../synthesis/left-out';
 
 /** A folder as it travels with a DAG's version. */
 export interface PackedFolder {

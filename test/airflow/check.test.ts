@@ -166,6 +166,11 @@ EmptyOperator(task_id="work", dag=DAG_)
     'air flow/dags/outside.py': dag('outside', 'import sys; sys.path.append(str(HOME)); import linked'),
     'air flow/dags/searching.py': dag('searching', '', ', template_searchpath=["dags/old", f"{HOME}/include"]'),
     'air flow/dags/fixed.py': dag('fixed', '"It was in /opt/airflow/dags."\nRUN = "sh /opt/airflow/dags/run.sh"'),
+    'air flow/dags/dated.py': dag(
+      'dated',
+      'from airflow.sdk import CronDataIntervalTimetable as T',
+      ', schedule=T("@daily", "UTC")',
+    ),
     'air flow/linked.py': '',
     'air flow/elsewhere.py': dag('linked'),
   });
@@ -177,7 +182,7 @@ ZipFile("function.zip", "w").writestr("handler.py", "")
 ZipFile("packed.zip", "w").writestr("orders.py", "from airflow.sdk import DAG")`;
   execFileSync(python, ['-I', '-c', zips], { cwd: folder });
 
-  test('check names whatever a task would not find, and passes over the rest', () => {
+  test('check names whatever would differ for a task, and passes over the rest', () => {
     const checked = checkAirflowFolder({ folder, python });
     if ('fault' in checked) throw new Error(checked.fault);
     const said = checked.dags.map(({ id, file, state, ...lines }) => [
@@ -190,6 +195,7 @@ ZipFile("packed.zip", "w").writestr("orders.py", "from airflow.sdk import DAG")`
       outside: expect.stringMatching(/^differs\n.*It reads \.\.\/linked\.py as it loads.*$/),
       searching: expect.stringMatching(/^differs\n.*template_searchpath has .*air flow\/include,.*$/),
       fixed: expect.stringMatching(/^differs\nfixed\.py:5: It names \/opt\/airflow\/dags.*$/),
+      dated: expect.stringMatching(/^differs\n.*covers the interval that the date is in.*$/),
       'packed.zip': expect.stringMatching(/^refused\npacked\.zip: Leeward does not read DAGs from a zip file/),
     });
     expect(checked.notes.filter((note) => note.includes('does not travel'))).toHaveLength(4);
