@@ -25,7 +25,7 @@ export type Tone = 'neutral' | 'active' | 'waiting' | 'success' | 'warning' | 'd
 type Appearance = { label: string; tone: Tone; Icon: LucideIcon };
 
 /** A state as it is shown. A run that is stopping or was cancelled is told apart from one that is running or has failed. */
-type Look = TaskState | 'stopping' | 'cancelling' | 'cancelled' | 'stale';
+export type Look = TaskState | 'stopping' | 'cancelling' | 'cancelled' | 'stale';
 
 /** A success that rests on a result which has since been redone is not shown as a plain success. */
 export function taskLook(state: TaskState, stale: unknown): Look {
