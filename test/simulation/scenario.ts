@@ -4,11 +4,14 @@ import { Duration, Stack } from 'aws-cdk-lib';
 import { Function as Lambda } from 'aws-cdk-lib/aws-lambda';
 import { Dag, Pool, type RunOptions, TaskFunction } from 'leeward';
 import { DagTest, type Stub } from 'leeward/testing';
+import { toItem } from '../../lib/aws/store/dynamo-items';
 import { FAULT_ALLOWANCE } from '../../lib/engine/attempt/ending';
 import type { AttemptRecord } from '../../lib/engine/attempt/record';
 import type { RunId } from '../../lib/engine/launch';
+import type { Waiter } from '../../lib/engine/limits/pool';
 import { splitInstanceId } from '../../lib/engine/run/instance';
 import type { Runtime } from '../../lib/runtime/runtime-types';
+import { valueIn } from '../../lib/runtime/store/stored';
 import type { TaskSpec } from '../../lib/spec/dag';
 import type { Manifest } from '../../lib/spec/deploy/manifest';
 import { DAY, iso, MINUTE, SECOND } from '../../lib/spec/time';
@@ -136,6 +139,7 @@ export async function simulate(seed: number): Promise<string[]> {
     onWrite(row) {
       referee.onWrite(row, cloud.fargate.alive, cloud.clock.now());
       if (hasJobs) referee.onWriteWithJobs(row, cloud.lambda.jobService);
+      if (row?.sk?.S?.startsWith('waiter/')) holdWaiter(valueIn(toItem(row)));
     },
   });
   cloud.lambda.jobService.quota = jobs.pick([1, 3, Infinity]);
@@ -187,14 +191,21 @@ export async function simulate(seed: number): Promise<string[]> {
       await cloud.request((runtime) => runtime.pause('main', { holdsTasks }, TESTER));
       at(from + 5 * MINUTE, () => cloud.request((runtime) => runtime.resume('main', TESTER)));
     });
-  // Just after a launch is when other tasks are likeliest to be waiting for a pool or a quota.
+  // Some holds race with a launch and with the tasks that follow it.
   const holding = seeded(`holds ${seed}`);
   let holds = holding.pick([0, 0, 1, 2]);
+  const losesNoSlot = () => schedule.catchup || cloud.clock.now() > slotAt(slots - 1);
   function holdSometimes(): void {
-    const losesNoSlot = schedule.catchup || cloud.clock.now() > slotAt(slots - 1);
-    if (holds === 0 || !losesNoSlot || holding.oneIn(2)) return;
+    if (holds === 0 || !losesNoSlot() || holding.oneIn(2)) return;
     holds--;
     pauseAt(cloud.clock.now() + holding.pick([0, holding.below(MINUTE)]), true);
+  }
+  // Those seldom find a task that waits for a pool or a quota, so this one is aimed at a task that has just joined a line.
+  let holdsWaiter = !seeded(`holds a waiter ${seed}`).oneIn(4);
+  function holdWaiter({ holder }: Waiter): void {
+    if (!holdsWaiter || holder.kind === 'run' || holder.id.dagId !== 'main' || !losesNoSlot()) return;
+    holdsWaiter = false;
+    pauseAt(cloud.clock.now(), true);
   }
 
   at(START, deploy(1));
