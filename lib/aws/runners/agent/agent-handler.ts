@@ -40,7 +40,12 @@ const agentCall: z.ZodType<WorkCall | QuestionCall> = z.discriminatedUnion('type
               'configuration',
             ]),
             exitCode: z.int().optional(),
-            result: z.union([z.object({ returned: text }), z.object({ threw: text, message: text })]).optional(),
+            result: z
+              .union([
+                z.object({ returned: text }),
+                z.object({ threw: text, message: text, delayMs: z.number().optional() }),
+              ])
+              .optional(),
             detail: text.transform((detail) => detail.slice(0, 1_000).toWellFormed()).optional(),
             at: z.int().min(0).max(8e15),
           }),
