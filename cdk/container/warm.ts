@@ -9,6 +9,7 @@ import { knownOnly, milliseconds, optional, wholeNumber, wrong } from '../synthe
 export interface WarmOptions {
   /**
    * The most that one run has at once, for each size and role. Each runs one step at a time.
+   * Local mode and `DagTest` keep no containers, so it limits nothing there.
    * @default 8
    */
   readonly maxContainers?: number;
