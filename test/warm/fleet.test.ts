@@ -4,10 +4,12 @@ import { orElse, Pool, python, variable } from 'leeward';
 import { DagTest } from 'leeward/testing';
 import { expect, test, vi } from 'vitest';
 import * as z from 'zod';
+import { pack, unpack } from '../../lib/agent/packing';
+import type { WorkCall } from '../../lib/engine/fleet/protocol';
 import { HOUR, MINUTE, SECOND } from '../../lib/spec/time';
 import { TESTER } from '../../lib/testing/test-run';
 import { ServiceError } from '../aws/stand-in/service-error';
-import { chain, START_MS, takes, warmAccount, warmDag } from './account';
+import { chain, gapsOf, START_MS, takes, warmAccount, warmDag } from './account';
 
 const endings = (attempts: { ending?: { outcome: string; cause: string } }[]) =>
   attempts.map(({ ending }) => `${ending?.outcome} ${ending?.cause}`);
@@ -170,7 +172,7 @@ test('after running out of memory, the retry gets a larger container', async () 
 
 test('a slow item hands back the quick ones that came with it, on the same try', async () => {
   const { dag } = warmDag({ maxContainers: 2 });
-  dag.map('each', [...Array(40).keys()], (item) => ({ command: [item] }));
+  dag.map('each', [...Array(40).keys()], (item) => ({ command: [item], retries: 1 }));
   const { trigger, wait, observer, atRest } = await warmAccount([dag], ({ command }) =>
     takes(command[0] === '5' ? 600 : 0.005),
   );
@@ -182,6 +184,57 @@ test('a slow item hands back the quick ones that came with it, on the same try',
   expect(attempts.some(({ launch }) => launch?.calls === 2)).toBe(true);
   const starts = attempts.map(({ execution }) => execution?.startedAt ?? Number.NaN);
   expect(Math.max(...starts) - Math.min(...starts)).toBeLessThan(5 * SECOND);
+});
+
+test.each([
+  ['spend no retry if they went out together', 1, 'up_for_retry lost'],
+  ['go out alone if they may not be repeated', 0, 'failed out_of_memory'],
+])('when a container is killed, quick items %s', async (_, retries, ending) => {
+  const { dag } = warmDag({ maxContainers: 1 });
+  dag.map('each', [...Array(20).keys()], (item) => ({ command: [item], retries }));
+  const { trigger, atRest, cloud } = await warmAccount([dag], ({ attempt }) => {
+    if (attempt.instance === 'each[5]' && attempt.tryNumber === 1)
+      for (const agent of cloud.fargate.agents.values()) cloud.clock.after(1, () => agent?.die(137));
+    return takes(0.005);
+  });
+  const { ecs } = cloud.fargate;
+  const exit = ecs.exit.bind(ecs);
+  vi.spyOn(ecs, 'exit').mockImplementationOnce((task, name, code) => exit(task, name, code, 'OutOfMemoryError'));
+  await trigger();
+  const attempts = atRest();
+  const harmed = attempts.filter(({ ending }) => ending?.outcome !== 'success');
+  expect(new Set(endings(harmed))).toEqual(new Set([ending]));
+  expect(harmed.length > 1).toBe(retries > 0);
+  expect(attempts.filter(({ retryState }) => retryState.retries > 0)).toEqual([]);
+});
+
+test('a step is given at once, although the same report calls for more containers', async () => {
+  const { dag } = warmDag();
+  const list = dag.task('list', { command: ['true'], output: z.array(z.number()) });
+  dag.map('each', list.output, (item) => ({ command: [item] }));
+  const { trigger, atRest, tasks } = await warmAccount([dag], () => ({ ...takes(100), output: [1, 2, 3] }));
+  await trigger();
+  expect(gapsOf(atRest().slice(0, 2))[0]).toBeLessThan(300);
+  expect(tasks()).toHaveLength(3);
+});
+
+test('a delay that a step asks for reaches its attempt', async () => {
+  const { dag } = warmDag();
+  dag.task('work', { command: python('jobs:work'), retries: 1 });
+  const { trigger, cloud, atRest } = await warmAccount([dag], ({ attempt }) => ({
+    ...takes(1),
+    exitCode: attempt.tryNumber === 1 ? 1 : 0,
+  }));
+  const send = cloud.runAgentApi.bind(cloud);
+  vi.spyOn(cloud, 'runAgentApi').mockImplementation((event) => {
+    const call = unpack(event.call) as WorkCall;
+    const result = { threw: 'Busy', message: '', delayMs: 7 * SECOND };
+    const ended = call.ended.map((end) => (end.exit.exitCode ? { ...end, exit: { ...end.exit, result } } : end));
+    return send({ ...event, call: pack({ ...call, ended }) });
+  });
+  await trigger();
+  const [first] = atRest();
+  expect((first?.next?.at ?? 0) - (first?.ending?.at ?? 0)).toBe(7 * SECOND);
 });
 
 test('an idle container gives way at the vCPU quota', async () => {

@@ -13,7 +13,7 @@ import { withdraw } from './fleet';
 import { leaveQueue } from './launch-queue';
 import { type Attempt, type Cause, type Draft, type Ending, enter, type RetryState, type StopCause } from './record';
 import { notReady, withinLimit } from './sensor';
-import { workOf } from './task';
+import { isRepeatable, workOf } from './task';
 
 export type Verdict = Omit<Ending, 'at'> & { readonly next?: Draft['next'] };
 
@@ -162,8 +162,7 @@ export function judgeExit(exit: Exit, record: Draft, task: WorkSpec, context: Co
 
 /** Work that may have begun is repeated only where its author has said that it can be. */
 function interrupted(cause: Cause, message: string, { retryState }: Draft, task: WorkSpec, context: Context): Verdict {
-  const spot = kindOf(task).capacity?.(task).spot;
-  if (task.retry.retries > 0 || spot || task.sensor) return fault(cause, message, retryState, context);
+  if (isRepeatable(task)) return fault(cause, message, retryState, context);
   return failure(
     cause,
     `${message} It may have done some or all of its work and has no retries, so it is not run again.`,

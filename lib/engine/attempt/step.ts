@@ -12,7 +12,7 @@ import { putBackIfHeld } from './hold';
 import { type Attempt, type AttemptRecord, type Draft, enter, finalStopOf, type StepMessage } from './record';
 import { withCurrentVariables } from './request/variables';
 import { onExit, startedHint } from './running';
-import { traitsOf, workOf } from './task';
+import { isRepeatable, traitsOf, workOf } from './task';
 
 // An attempt that an agent runs launches nothing itself. It asks a fleet for a container, and leases its work to the
 // first that comes for it. From then on the fleet watches that container, and says if it is lost.
@@ -44,17 +44,15 @@ export function askForContainer(record: Draft<'launch'>, context: Context): Deci
   const { name, shape } = fleet;
   const launch = { ...record.launch, fleet: name, calls: record.launch.calls + 1 };
   const waiting = { ...record, launch, askedAt: record.askedAt ?? now, lookAt: roughly(now + MINUTE) };
-  const step = { ...stepOf(waiting), priority: workOf(record, fact).priority };
+  const task = workOf(record, fact);
+  const { faults } = record.retryState;
+  // After a fault it goes alone, so that an item which kills its container is found out and takes no other with it again.
+  const batchable = (faults === 0 && isRepeatable(task)) || undefined;
+  const step = { ...stepOf(waiting), priority: task.priority, batchable };
   const { dagId, runId } = record.id;
   return {
     record: enter('awaitingContainer', waiting),
-    effects: [
-      hint(
-        'fleet',
-        { dagId, runId, name },
-        { type: 'join', shape, step, place: launch.place, faults: record.retryState.faults },
-      ),
-    ],
+    effects: [hint('fleet', { dagId, runId, name }, { type: 'join', shape, step, place: launch.place, faults })],
   };
 }
 

@@ -24,6 +24,11 @@ export function workOf(record: Started, fact: GetFact): WorkSpec {
   return record.route === undefined ? task : (kindOf(task).onRoute?.(task, record.route) ?? task);
 }
 
+/** Whether its author has said that work which may have begun can be run again. */
+export function isRepeatable(task: WorkSpec): boolean {
+  return task.retry.retries > 0 || task.sensor !== undefined || kindOf(task).capacity?.(task).spot === true;
+}
+
 export function bindingOf(record: Started, fact: GetFact): ContainerBinding {
   const task = workOf(record, fact);
   const [name] = kindOf(task).bindings(task);

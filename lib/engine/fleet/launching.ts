@@ -32,12 +32,13 @@ function giveUp(fleet: Fleet, container: AgentContainer, mayExist: boolean): voi
   else fleet.remove(container);
 }
 
+/** It is launched at the wake-up that this asks for. That goes to a scheduler, so no reply to an agent waits for a launch. */
 function add(fleet: Fleet, expectedAt?: Instant): AgentContainer {
   const { now, record, context } = fleet;
   const token = hashOf(`${context.entropy} ${fleet.effects.length} ${record.containers.length}`);
   const spot = record.shape.spot && !record.onDemand;
   const blank = { token, spot, expectedAt, since: now, launchedAt: now, calls: 0, steps: [], stepsRun: 0 };
-  const container = { ...blank, state: 'queued' } as const;
+  const container = { ...blank, state: 'queued', lookAt: now } as const;
   fleet.set({ containers: [...record.containers, container] });
   return container;
 }
@@ -53,7 +54,7 @@ export function launchForWaiting(fleet: Fleet): void {
   const shortage = fleet.record.waiting.length - coming.length;
   // Steps that were left waiting beside an idle container have no use for another.
   const wanted = fleet.record.containers.some(isIdle) ? 0 : shortage;
-  for (let count = Math.min(wanted, room(fleet)); count > 0; count--) launch(fleet, add(fleet));
+  for (let count = Math.min(wanted, room(fleet)); count > 0; count--) add(fleet);
   if (shortage >= 0) return;
   const isSpare = ({ state, expectedAt, queuePlace }: AgentContainer): boolean =>
     state === 'queued' && (expectedAt === undefined || queuePlace !== undefined);
@@ -69,7 +70,7 @@ export function launchAhead(fleet: Fleet, wanted: number, expectedAt: Instant): 
   const count = Math.min(wanted, room(fleet));
   if (count <= 0 || fleet.record.refusal || fleet.context.fact('launchQueue', launchQueueOf(fleet.record.shape)))
     return;
-  for (let n = 0; n < count; n++) launch(fleet, add(fleet, expectedAt));
+  for (let n = 0; n < count; n++) add(fleet, expectedAt);
 }
 
 /** How many of its containers the registry of their images allows each second, if it has a limit. */
@@ -91,7 +92,6 @@ export function launch(fleet: Fleet, container: AgentContainer): void {
     fleet.set({ refusal: { reason, detail, since: record.refusal?.since ?? now }, hasFaults: undefined });
     joinQueue(fleet, container, own);
   } else if (justLaunched.length + 1 > (registryRate(fleet) ?? traits.launchesPerSecond ?? Infinity)) {
-    // A timer, because a launch call that waited would hold up the reply to an agent.
     fleet.change(container, { lookAt: now + SECOND });
   } else call(fleet, container, now);
 }

@@ -4,7 +4,8 @@ import type { Fleet } from './fleet';
 import { type AgentContainer, type FleetRecord, type FleetStep, isIdle, type StepId } from './record';
 
 // Very short items go out together. A call for each would need more Lambda concurrency than a new account has, and
-// more writes than one run's record can take.
+// more writes than one run's record can take. If their container dies, nobody can say which of them had begun, so only
+// those that are safe to repeat do so.
 
 const BATCH = { steps: 25, ms: 500 };
 const BACK_WITHIN = 2 * SECOND;
@@ -31,19 +32,29 @@ function durationOf({ quick }: FleetRecord, { instance }: StepId): number {
   return quick?.find(({ task }) => task === splitInstanceId(instance).task)?.ms ?? Infinity;
 }
 
+/** Whether these may all go to one container at once. */
+function isOneBatch(record: FleetRecord, steps: readonly FleetStep[]): boolean {
+  return steps.every(({ batchable }) => batchable) && totalOf(record, steps) <= BATCH.ms;
+}
+
+function totalOf(record: FleetRecord, steps: readonly FleetStep[]): number {
+  return steps.reduce((sum, step) => sum + durationOf(record, step), 0);
+}
+
 /** The first waiting steps, as many as this container can take on top of what it has. */
 function nextFor({ steps, stepsRun }: AgentContainer, record: FleetRecord): FleetStep[] {
   const room = Math.min(BATCH.steps, (record.shape.stepsPerContainer ?? Infinity) - stepsRun) - steps.length;
-  let ms = steps.reduce((sum, step) => sum + durationOf(record, step), 0);
-  return record.waiting.slice(0, room).filter((step, at) => {
-    ms += durationOf(record, step);
-    return ms <= BATCH.ms || steps.length + at === 0;
-  });
+  const taken: FleetStep[] = [];
+  for (const step of record.waiting.slice(0, room)) {
+    if (steps.length + taken.length > 0 && !isOneBatch(record, [...steps, ...taken, step])) break;
+    taken.push(step);
+  }
+  return taken;
 }
 
 /** Whether what waits is better left to the containers that are about to come back from quick steps for more. */
 function isLeftForOthers(container: AgentContainer, { record, now }: Fleet): boolean {
-  const msOf = (steps: readonly FleetStep[]): number => steps.reduce((sum, step) => sum + durationOf(record, step), 0);
+  const msOf = (steps: readonly FleetStep[]): number => totalOf(record, steps);
   const backSoon = record.containers.filter(
     ({ state, steps, offeredAt = 0 }) =>
       state === 'ready' && steps.length > 0 && now - offeredAt < BACK_WITHIN && msOf(steps) <= BATCH.ms,
@@ -51,7 +62,7 @@ function isLeftForOthers(container: AgentContainer, { record, now }: Fleet): boo
   if (backSoon >= MAX_QUICK_CONTAINERS) return msOf(record.waiting.slice(0, 1)) <= QUICK_MS;
   // One that has only just run out of steps is on the line, and costs no further call.
   const isOnLine = container.since === now;
-  return backSoon > 0 && !isOnLine && record.waiting.length < BATCH.steps && msOf(record.waiting) < BATCH.ms;
+  return backSoon > 0 && !isOnLine && record.waiting.length < BATCH.steps && isOneBatch(record, record.waiting);
 }
 
 /** Offers waiting steps to containers, first to those used last, so that any which are not needed reach their idle timeout. */

@@ -21,6 +21,8 @@ export interface StepId {
 
 export interface FleetStep extends StepId {
   readonly priority: number;
+  /** It may go out together with others, since it is tried again at no cost if it is lost with them. */
+  readonly batchable?: true;
   /** It has been leased, and is to be stopped. */
   readonly stop?: true;
 }

@@ -79,7 +79,7 @@ function onExit(fleet: Fleet, container: AgentContainer, exit: Exit, isReleased:
   } else if (container.state !== 'stopped') {
     fleet.change(container, { state: 'stopped', since: now, steps: [], lookAt: roughly(now + traits.earlyCheckMs) });
   }
-  fleet.takeBack(container, container.steps, exitOfStep(exit));
+  fleet.takeBack(container, container.steps, container.steps.length > 1 ? exitOfBatch(exit) : exitOfStep(exit));
   if (isComing(container)) failWaiting(fleet, { exit: exitBeforeCalling(exit) });
 }
 
@@ -93,6 +93,14 @@ function agentExited({ exitCode }: Exit): string {
 function exitOfStep(exit: Exit): Exit {
   const { cause, detail, at } = exit;
   return cause === 'exited' ? { cause: 'lost', detail: agentExited(exit), at } : { cause, detail, at };
+}
+
+/** At most one of them was running, and nothing shows which. So none is given a cause that would spend its retry. */
+function exitOfBatch(exit: Exit): Exit {
+  const { cause, detail, at } = exitOfStep(exit);
+  if (cause !== 'stopped' && cause !== 'out_of_memory') return { cause, detail, at };
+  const fate = cause === 'stopped' ? 'was stopped' : 'ran out of memory';
+  return { cause: 'lost', detail: `It ${fate} while it held several steps.`, at };
 }
 
 /** No step had begun, so whatever took the container away has done no harm that another try cannot undo. */
