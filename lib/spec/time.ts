@@ -5,8 +5,17 @@ export const MINUTE = 60 * SECOND;
 export const HOUR = 60 * MINUTE;
 export const DAY = 24 * HOUR;
 
+const MOST_RECENT = 64;
+/** A run's few dates are written again for each of its tasks, and that is slow. */
+const recent = new Map<Instant, string>();
+
 export function iso(instant: Instant): string {
-  return new Date(instant).toISOString();
+  const known = recent.get(instant);
+  if (known !== undefined) return known;
+  if (recent.size >= MOST_RECENT) recent.clear();
+  const text = new Date(instant).toISOString();
+  recent.set(instant, text);
+  return text;
 }
 
 export function earliest(...instants: readonly (Instant | undefined)[]): Instant | undefined {

@@ -116,7 +116,10 @@ export class Ordered<T> {
   }
 
   private firstFrom(key: string): number {
-    return countWhile(this.keys, (other) => isBefore(other, key));
+    // JavaScript's own order is that of UTF-8, unless both strings have characters from the surrogates upwards.
+    if (!/[\uD800-\uFFFF]/.test(key)) return countWhile(this.keys, (other) => other < key);
+    const bytes = Buffer.from(key);
+    return countWhile(this.keys, (other) => Buffer.compare(Buffer.from(other), bytes) < 0);
   }
 }
 
@@ -129,11 +132,6 @@ function countWhile<T>(sorted: readonly T[], passes: (value: T) => boolean): num
     else high = middle;
   }
   return low;
-}
-
-function isBefore(a: string, b: string): boolean {
-  // JavaScript's own order is that of UTF-8 unless there are surrogates.
-  return /[\uD800-\uDFFF]/.test(a + b) ? Buffer.compare(Buffer.from(a), Buffer.from(b)) < 0 : a < b;
 }
 
 export function within<T>(lists: Map<string, Ordered<T>>, name: string): Ordered<T> {

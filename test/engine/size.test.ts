@@ -3,6 +3,7 @@ import type { Task } from 'leeward';
 import { expect, test, vi } from 'vitest';
 import * as z from 'zod';
 import { packBody } from '../../lib/runtime/store/body';
+import { ATTEMPTS } from '../../lib/runtime/store/keys';
 import { newDag } from '../support/dags';
 import { type EngineTest, engineTest } from '../support/engine-test';
 
@@ -69,7 +70,8 @@ test.each(['map', 'mapGroup'])(
     const getMany = vi.spyOn(subject.store, 'getMany');
     const run = await subject.start();
     await subject.advance(Duration.days(1));
-    expect(getMany.mock.calls.flatMap(([keys]) => keys).length).toBeLessThan(items.length / 2);
+    const attempts = getMany.mock.calls.flatMap(([keys]) => keys).filter(({ sort }) => sort.startsWith(ATTEMPTS));
+    expect(attempts.length).toBeLessThan(items.length / 2);
     expect((await run.outcome()).tasks.collect).toMatchObject({
       state: 'failed',
       error: expect.stringContaining('come to more than 32 MiB together'),

@@ -7,6 +7,7 @@ export interface Node {
   readonly spec: TaskSpec;
   /** Its position among the DAG's tasks. */
   readonly order: number;
+  readonly priority: number;
   /** How many maps enclose it. */
   readonly depth: number;
   /** Its position in `Graph.outsideMaps`, if no map encloses it. */
@@ -75,10 +76,6 @@ export function isUpstreamOf(node: Node, later: Node): boolean {
   return reach([node], 'downstream', ({ order }) => order < later.order).has(later);
 }
 
-export function priorityOf({ spec }: Node): number {
-  return isWork(spec) ? spec.priority : 0;
-}
-
 function build(spec: DagSpec): Graph {
   const byId = new Map<string, Node>();
   const outsideMaps: Node[] = [];
@@ -91,6 +88,7 @@ function build(spec: DagSpec): Graph {
     const node: Node = {
       spec: task,
       order: byId.size,
+      priority: isWork(task) ? task.priority : 0,
       depth,
       position: outsideMaps.length,
       group,
@@ -124,8 +122,8 @@ function build(spec: DagSpec): Graph {
     byId,
     top: nodes.filter(({ group }) => !group),
     outsideMaps,
-    byPriority: outsideMaps.some((node) => priorityOf(node) !== 0)
-      ? outsideMaps.toSorted((a, b) => priorityOf(b) - priorityOf(a))
+    byPriority: outsideMaps.some((node) => node.priority !== 0)
+      ? outsideMaps.toSorted((a, b) => b.priority - a.priority)
       : undefined,
     hasSetups: nodes.some((node) => node.spec.role === 'setup'),
     dependsOnPast: nodes.some((node) => node.spec.dependsOnPast),

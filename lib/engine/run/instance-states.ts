@@ -1,6 +1,6 @@
 import type { StopCause } from '../attempt/record';
 import { isFinal, type TaskState } from '../states';
-import { type Graph, type Node, priorityOf } from './graph';
+import type { Graph, Node } from './graph';
 import { type Instance, isMap, itemOf, parseInstance, suffixOf } from './instance';
 import { type PackedStrings, type Place, positions, StateStrings } from './state-strings';
 
@@ -246,18 +246,12 @@ export class InstanceStates {
   findNext(matches: (status: InstanceStatus) => boolean, limit: number): Instance[] {
     if (limit <= 0 || this.count(matches) === 0) return [];
     const wanted = this.charactersOf(matches);
-    const { byId } = this.graph;
-    // A string that is no task's, such as that of the tasks outside maps, ranks last.
-    const strings = this.strings.best(wanted, limit, (a, b) => {
-      const [one, other] = [byId.get(a.task), byId.get(b.task)];
-      if (!one || !other) return Number(!one) - Number(!other);
-      return priorityOf(other) - priorityOf(one) || a.index - b.index || one.order - other.order;
-    });
+    const strings = this.strings.best(wanted, limit, this.graph.byId);
     const byItem = (a: Instance, b: Instance): number =>
       a.indices.reduce((order, index, level) => order || index - (b.indices[level] ?? -1), 0) ||
       a.indices.length - b.indices.length;
     return this.findIn(strings, wanted, limit)
-      .sort((a, b) => priorityOf(b.node) - priorityOf(a.node) || byItem(a, b) || a.node.order - b.node.order)
+      .sort((a, b) => b.node.priority - a.node.priority || byItem(a, b) || a.node.order - b.node.order)
       .slice(0, limit);
   }
 
@@ -277,7 +271,7 @@ export class InstanceStates {
 
   /** Instances that are still `BLANK` are not counted. */
   count(matches: (status: InstanceStatus) => boolean): number {
-    return this.palette.reduce((sum, [status, count]) => (count > 0 && matches(status) ? sum + count : sum), 0);
+    return this.palette.reduce((sum, slot) => (slot[1] > 0 && matches(slot[0]) ? sum + slot[1] : sum), 0);
   }
 
   /**
@@ -342,9 +336,11 @@ export class InstanceStates {
   }
 
   private charactersOf(matches: (status: InstanceStatus) => boolean): string[] {
-    return this.palette.flatMap(([status, count], entry) =>
-      (entry === 0 || count > 0) && matches(status) ? [characterOf(entry)] : [],
-    );
+    const characters: string[] = [];
+    this.palette.forEach((slot, entry) => {
+      if ((entry === 0 || slot[1] > 0) && matches(slot[0])) characters.push(characterOf(entry));
+    });
+    return characters;
   }
 
   private findOutsideMaps(wanted: readonly string[], limit: number): Node[] {
@@ -352,7 +348,7 @@ export class InstanceStates {
     const characters = this.strings.get(OUTSIDE_MAPS);
     const first = positions(characters, wanted, byPriority ? limit + 1 : limit).flatMap((at) => outsideMaps[at] ?? []);
     if (!byPriority) return first;
-    if (first.length <= limit) return first.sort((a, b) => priorityOf(b) - priorityOf(a));
+    if (first.length <= limit) return first.sort((a, b) => b.priority - a.priority);
     const found: Node[] = [];
     for (const node of byPriority)
       if (wanted.includes(characters.charAt(node.position)) && found.push(node) >= limit) break;
@@ -367,17 +363,24 @@ export class InstanceStates {
   }
 
   private entryFor(status: InstanceStatus): number {
-    this.entries ??= new Map(
-      this.palette.flatMap(([known, count], entry) => (entry === 0 || count > 0 ? [[keyOf(known), entry]] : [])),
-    );
     const key = keyOf(status);
-    const known = this.entries.get(key);
+    const known = this.indexed().get(key);
     if (known !== undefined) return known;
     const unused = this.palette.findIndex(([, count], entry) => entry > 0 && count === 0);
     const entry = unused < 0 ? this.palette.length : unused;
     this.palette[entry] = [status, 0];
-    this.entries.set(key, entry);
+    this.indexed().set(key, entry);
     return entry;
+  }
+
+  private indexed(): Map<string, number> {
+    if (this.entries) return this.entries;
+    const entries = new Map<string, number>();
+    this.palette.forEach((slot, entry) => {
+      if (entry === 0 || slot[1] > 0) entries.set(keyOf(slot[0]), entry);
+    });
+    this.entries = entries;
+    return entries;
   }
 }
 

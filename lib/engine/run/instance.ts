@@ -15,10 +15,18 @@ export function instanceId({ node, indices }: Instance): string {
   return node.spec.id + suffixOf(indices);
 }
 
+const WITH_INDICES = /^[^[]*(?:\[\d+\])+$/;
+
 export function splitInstanceId(id: string): { task: string; indices: number[] } {
-  if (!id.endsWith(']')) return { task: id, indices: [] };
-  const [, task = id, suffix = ''] = /^([^[]*)((?:\[\d+\])*)$/.exec(id) ?? [];
-  return { task, indices: suffix.match(/\d+/g)?.map(Number) ?? [] };
+  const at = id.indexOf('[');
+  if (at < 0 || !WITH_INDICES.test(id)) return { task: id, indices: [] };
+  return {
+    task: id.slice(0, at),
+    indices: id
+      .slice(at + 1, -1)
+      .split('][')
+      .map(Number),
+  };
 }
 
 /** Finds an instance that the graph allows. Whether a run has expanded that far is another matter. */

@@ -1,6 +1,7 @@
 import type { DagVersion } from '../../spec/deploy/manifest';
 import { unlessInvalid, ValueError } from '../../spec/errors';
 import { LIMITS } from '../../spec/limits';
+import { merged } from '../../spec/merged';
 import { localDate } from '../../spec/schedule/dates';
 import { iso } from '../../spec/time';
 import { describe, type Expression, type RunField } from '../../spec/values/expression';
@@ -51,7 +52,7 @@ export function lookingWith(fact: GetFact): Looking {
 }
 
 export function latestAttemptId({ record, states }: OpenRun, instance: Instance): AttemptId {
-  return { ...record.id, instance: instanceId(instance), tryNumber: states.get(instance).tries };
+  return merged(record.id, { instance: instanceId(instance), tryNumber: states.get(instance).tries });
 }
 
 export function paramsOf({ id, params }: RunRecord, fact: GetFact): JsonObject {

@@ -15,10 +15,14 @@ export interface Place {
   readonly outer: readonly number[];
 }
 
-/** Where a task's string first has a character. */
-interface First {
-  readonly task: string;
-  readonly index: number;
+/** Tasks by id, with what decides which starts first. */
+type Tasks = ReadonlyMap<string, { readonly priority: number; readonly order: number }>;
+
+/** The positions of the strings. Those of tasks in one map are in the order in which the tasks start. */
+interface Ranking {
+  readonly tasks: Tasks;
+  readonly nested: readonly number[];
+  readonly flat: readonly { readonly position: number; readonly priority: number }[];
 }
 
 const nameOf = ({ task, outer }: Place): string => (outer.length === 0 ? task : task + '[]'.repeat(outer.length));
@@ -84,29 +88,42 @@ export class StateStrings {
     }
   }
 
-  /** The same strings, but of those outside nested maps only a few: those whose first wanted character ranks best. */
-  best(wanted: readonly string[], count: number, compare: (a: First, b: First) => number): StateStrings {
-    const nested: PackedStrings[number][] = [];
-    const best: (First & { entry: PackedStrings[number] })[] = [];
-    for (const entry of this.entries) {
-      const [task, characters = ''] = [entry[0], entry[1]];
-      if (task.endsWith(']')) {
-        nested.push(entry);
-        continue;
-      }
-      let index = Infinity;
+  /** The strings of nested maps, and of the rest only the best few: by priority, by first wanted item, and by order. */
+  best(wanted: readonly string[], count: number, tasks: Tasks): StateStrings {
+    const { nested, flat } = this.ranking(tasks);
+    const best: { position: number; priority: number; index: number }[] = [];
+    for (const { position, priority } of flat) {
+      const last = best[count - 1];
+      if (last && (last.priority > priority || last.index === 0)) break;
+      const characters = this.entries[position]?.[1] ?? '';
+      const toBeat = last?.index ?? Infinity;
+      let index = toBeat;
       for (const character of wanted) {
         const at = characters.indexOf(character);
         if (at >= 0 && at < index) index = at;
       }
-      if (index === Infinity) continue;
-      const first = { task, index, entry };
-      const last = best[count - 1];
-      if (last && compare(first, last) >= 0) continue;
-      best.splice(best.findLastIndex((other) => compare(other, first) <= 0) + 1, 0, first);
+      if (index === toBeat) continue;
+      const behind = best.findLastIndex((other) => other.priority > priority || other.index <= index);
+      best.splice(behind + 1, 0, { position, priority, index });
       best.splice(count);
     }
-    return new StateStrings([...best.map(({ entry }) => entry), ...nested]);
+    const chosen = [...best.map(({ position }) => position), ...nested];
+    return new StateStrings(chosen.map((position) => this.entries[position]).filter((entry) => entry !== undefined));
+  }
+
+  private ranking(tasks: Tasks): Ranking {
+    const known = rankings.get(this.positions);
+    if (known?.tasks === tasks && this.added.size === 0) return known;
+    const nested: number[] = [];
+    const flat: { position: number; priority: number; order: number }[] = [];
+    for (const [position, [name]] of this.entries.entries()) {
+      const task = tasks.get(name);
+      if (task) flat.push({ position, priority: task.priority, order: task.order });
+      else if (name.endsWith(']')) nested.push(position);
+    }
+    const ranking = { tasks, nested, flat: flat.sort((a, b) => b.priority - a.priority || a.order - b.order) };
+    if (this.added.size === 0) rankings.set(this.positions, ranking);
+    return ranking;
   }
 
   private positionOf(name: string): number | undefined {
@@ -116,6 +133,7 @@ export class StateStrings {
 
 /** A run is opened several times between one write and the next, and its names seldom change. */
 const knownPositions = new WeakMap<PackedStrings, ReadonlyMap<string, number>>();
+const rankings = new WeakMap<ReadonlyMap<string, number>, Ranking>();
 
 function positionsIn(stored: PackedStrings): ReadonlyMap<string, number> {
   const positions = knownPositions.get(stored) ?? new Map(stored.map(([name], position) => [name, position]));

@@ -13,7 +13,7 @@ const INHERITED = /^(PATH|HOME|USER|LOGNAME|TMPDIR|LANG|LC_\w+|VIRTUAL_ENV|CONDA
 const INHERITED_WITH_PROFILE = /^AWS_(CONFIG_FILE|SHARED_CREDENTIALS_FILE|REGION|DEFAULT_REGION)$/;
 
 /** Reading `process.env` is slow, and it does not change. */
-const HOST = Object.entries(process.env);
+const HOST = Object.entries(process.env).filter(([name]) => INHERITED.test(name) || INHERITED_WITH_PROFILE.test(name));
 
 /** What a process on this machine has in place of its container. */
 export interface Surroundings {
