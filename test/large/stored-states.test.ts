@@ -32,6 +32,24 @@ test('the strings of nested maps keep their places, as they are written and as 0
   }
 });
 
+test('the best strings are the first by priority, then by item and then by order, as strings change and are added', () => {
+  const chance = seeded(2);
+  const tasks = new Map(Array.from({ length: 30 }, (_, order) => [`t${order}`, { order, priority: chance.below(3) }]));
+  let strings = new StateStrings([]);
+  for (let n = 0; n < 300; n++) {
+    const characters = Array.from({ length: chance.below(4) }, () => chance.pick([']', '^', '_'])).join('');
+    strings.set({ task: chance.pick([...tasks.keys(), 'removed']), outer: [] }, characters);
+    if (chance.below(2) === 0) strings = new StateStrings(strings.pack());
+    const count = 1 + chance.below(12);
+    const expected = [...tasks]
+      .map(([task, rank]) => ({ task, ...rank, index: strings.get({ task, outer: [] }).search(/[_^]/) }))
+      .filter(({ index }) => index >= 0)
+      .sort((a, b) => b.priority - a.priority || a.index - b.index || a.order - b.order);
+    const best = strings.best(['^', '_'], count, tasks).pack();
+    expect(best.map(([task]) => task)).toEqual(expected.slice(0, count).map(({ task }) => task));
+  }
+});
+
 test("a branch's choice still names the same task in a version that gives the branch other children", async () => {
   const define = (ids: readonly string[]) => {
     const dag = newDag();
