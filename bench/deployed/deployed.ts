@@ -30,7 +30,13 @@ export async function deployed(plan: Plan): Promise<Section> {
   await build('library', 'lambdas', 'agent');
   const node = await node24();
   const items = plan.warmItems;
-  const sizes: Sizes = { chain: plan.chain, items, coldItems: items / 20, billedSteps: 2 * plan.chain };
+  const sizes: Sizes = {
+    chain: plan.chain,
+    items,
+    singleItems: items / 5,
+    coldItems: items / 20,
+    billedSteps: 2 * plan.chain,
+  };
   const probe = ['scripts/bundled.mjs', join(__dirname, 'simulated-probe.ts'), JSON.stringify(sizes)];
   const model: Simulated = JSON.parse(await run(process.execPath, probe, { cwd: ROOT }));
   const { gaps } = await liveChain(node, plan.gaps + 1, ':');
@@ -43,8 +49,8 @@ export async function deployed(plan: Plan): Promise<Section> {
     { warm, cold }: Both<number>,
     most: number,
   ) => [work, clock, show(cold), show(warm), show(most), verdict(warm <= most)];
-  const itemsRow = (option: string, warm: number) => [
-    `${count(items)} empty items on 50 containers${option}`,
+  const itemsRow = (size: number, option: string, warm: number) => [
+    `${count(size)} empty items on 50 containers${option}`,
     'simulated',
     rate(model.items.cold),
     rate(warm),
@@ -76,9 +82,9 @@ export async function deployed(plan: Plan): Promise<Section> {
     ),
     atMost('The same, triggered by hand', 'real', seconds, { ...model.byHand, warm: byHand.seconds }, TARGETS.byHand),
     atMost('Chain of ten 60 s steps, `stepsPerContainer: 1`, longest gap', 'simulated', time, worst, TARGETS.freshMs),
-    itemsRow('', model.items.warm),
-    itemsRow(', `retries: 1`', model.items.retried),
-    itemsRow(', `retries: 1`, `maxActiveTasksPerRun: 1000`', model.items.raised),
+    itemsRow(sizes.singleItems, '', model.items.warm),
+    itemsRow(items, ', `retries: 1`', model.items.retried),
+    itemsRow(items, ', `retries: 1`, `maxActiveTasksPerRun: 1000`', model.items.raised),
     ...bills.map(({ words, warm, cold }) => [
       `The whole bill for ${sizes.billedSteps} five-second steps ${words}`,
       'simulated',

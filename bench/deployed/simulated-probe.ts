@@ -10,7 +10,8 @@ import { UsageMeter } from './usage-meter';
 export interface Sizes {
   readonly chain: number;
   readonly items: number;
-  /** Without `warm` the rate is steady long before the end, and each item is slow to simulate. */
+  /** Where items go one at a time, the rate is steady long before the end, and each is slow to simulate. */
+  readonly singleItems: number;
   readonly coldItems: number;
   readonly billedSteps: number;
 }
@@ -95,7 +96,7 @@ async function measure(sizes: Sizes) {
       gapsOf((await runOnce(warm, chain, 10, 60)).attempts),
     ),
     items: {
-      warm: await itemsASecond(many, sizes.items, 0),
+      warm: await itemsASecond(many, sizes.singleItems, 0),
       retried: await itemsASecond(many, sizes.items, 1),
       raised: await itemsASecond(many, sizes.items, 1, 1_000),
       cold: await itemsASecond(false, sizes.coldItems, 0, CONTAINERS),
