@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { DEFAULT_WARM } from '../../lib/spec/deploy/agent';
 import { SECOND } from '../../lib/spec/time';
@@ -6,7 +7,6 @@ import { Bill, CHARGES, type Charge } from '../cost/prices';
 import type { Plan } from '../plan';
 import { count, type Section, table, verdict } from '../report';
 import { ROOT } from '../support/places';
-import { run } from '../support/processes';
 import { median } from '../support/timing';
 import { liveChain } from './live-chain';
 import type { Both, Simulated, Sizes } from './simulated-probe';
@@ -38,7 +38,7 @@ export async function deployed(plan: Plan): Promise<Section> {
     billedSteps: 2 * plan.chain,
   };
   const probe = ['scripts/bundled.mjs', join(__dirname, 'simulated-probe.ts'), JSON.stringify(sizes)];
-  const model: Simulated = JSON.parse(await run(process.execPath, probe, { cwd: ROOT }));
+  const model: Simulated = JSON.parse(execFileSync(process.execPath, probe, { cwd: ROOT, encoding: 'utf8' }));
   const { gaps } = await liveChain(node, plan.gaps + 1, ':');
   const byHand = await liveChain(node, plan.chain, 'sleep 1');
 

@@ -1,3 +1,4 @@
+import { type ChildProcess, spawn } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -22,7 +23,7 @@ import { OFFLINE } from '../../test/support/offline';
 import { START_MS } from '../../test/warm/account';
 import { VARIABLES } from '../leeward/bundle';
 import { ROOT, scratch } from '../support/places';
-import { Program, run } from '../support/processes';
+import { run } from '../support/processes';
 import { until } from '../support/timing';
 import { LiveServices } from './live-services';
 
@@ -50,7 +51,7 @@ export class LiveAccount {
   private readonly lambdas: Lambdas;
   private readonly messages: string[] = [];
   private schedulers = 0;
-  private readonly agents = new Map<TaskState, Program>();
+  private readonly agents = new Map<TaskState, ChildProcess>();
   private readonly folder = scratch('deployed');
   private readonly folders = {
     agent: `${this.folder}/agent/`,
@@ -66,7 +67,7 @@ export class LiveAccount {
     ecs.subnets.add('subnet-1');
     ecs.host = {
       launched: (task) => this.services.after(START_MS, () => this.startAgent(task)),
-      stopping: (task) => void this.agents.get(task)?.stop(),
+      stopping: (task) => void this.agents.get(task)?.kill('SIGKILL'),
     };
   }
 
@@ -90,6 +91,7 @@ export class LiveAccount {
       await until('the containers to stop', 100, async () => this.agents.size === 0);
       return (Date.parse(endedAt) - began) / SECOND;
     } finally {
+      for (const agent of this.agents.values()) agent.kill('SIGKILL');
       this.lambdas.close();
       this.services.close();
     }
@@ -154,8 +156,9 @@ export class LiveAccount {
     const { ecs } = this.services;
     const given = task.overrides.containerOverrides?.[0]?.environment ?? [];
     const settings = { bucket: SETTINGS.bucket, logGroup: LOG_GROUP, entryPoint: [], secrets: [], stopGraceMs: SECOND };
-    const agent = new Program('unshare', [...OWN_PROCESSES, ...agentEntryPoint(this.folders.agent)], {
+    const agent = spawn('unshare', [...OWN_PROCESSES, ...agentEntryPoint(this.folders.agent)], {
       cwd: this.folder,
+      stdio: ['ignore', 'ignore', 'inherit'],
       env: {
         ...this.variablesOf(task.taskArn.split('/').at(-1) ?? '', settings),
         ...Object.fromEntries(given.map(({ name, value }) => [name, value])),
@@ -163,16 +166,10 @@ export class LiveAccount {
     });
     this.agents.set(task, agent);
     ecs.start(task);
-    void agent
-      .finish()
-      .then(
-        () => 0,
-        (error: Error) => console.error(error.message) ?? 1,
-      )
-      .then((exitCode) => {
-        ecs.exit(task, MAIN_CONTAINER, exitCode);
-        ecs.finish(task);
-        this.agents.delete(task);
-      });
+    agent.on('exit', (exitCode) => {
+      ecs.exit(task, MAIN_CONTAINER, exitCode ?? 137);
+      ecs.finish(task);
+      this.agents.delete(task);
+    });
   }
 }
