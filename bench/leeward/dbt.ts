@@ -1,5 +1,7 @@
+import { execFile } from 'node:child_process';
 import { copyFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
 import pMap from 'p-map';
 import { DBT_OFFLINE, dbtPrograms } from '../../test/support/dbt';
 import type { Plan } from '../plan';
@@ -112,12 +114,13 @@ export async function dbtRuns({ shapeScale }: Plan): Promise<Section> {
   return { title: 'A dbt project', blocks: [table(heads, rows)] };
 }
 
-/** `leeward validate` on a large project, before and after dbt has saved its manifest. Nothing connects. */
+/** The app of a large project, run as `cdk synth` runs it, before and after dbt has saved its manifest. Nothing connects. */
 export async function dbtSynthesis({ shapeScale }: Plan): Promise<Section> {
   const models = 3_000 * shapeScale;
   const { options } = await newDbtApp(models, 9);
-  const validate = () => run(process.execPath, [join(ROOT, 'dist/cli.js'), 'validate', '--app', 'app.ts'], options);
-  const [cold, saved] = [await secondsFor(validate), await secondsFor(validate)];
+  const env = { ...options.env, CDK_OUTDIR: scratch('assembly') };
+  const synthesise = () => promisify(execFile)(join(ROOT, 'node_modules/.bin/tsx'), ['app.ts'], { ...options, env });
+  const [cold, saved] = [await secondsFor(synthesise), await secondsFor(synthesise)];
   const limit = TARGETS.synthesisSeconds;
   const rows = [
     ['The first, in which dbt parses every file', shown(cold), '', ''],

@@ -55,6 +55,7 @@ export class Names {
       if (parent?.isEphemeral) for (const next of parent.parents) ids.add(next);
       else if (parent) assets.push(this.asset(parent));
     }
-    return assets;
+    // They only draw the lineage, so a union of more tables than a task may name is no reason to refuse it.
+    return assets.slice(0, LIMITS.assetsOfDag);
   }
 }

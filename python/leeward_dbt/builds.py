@@ -29,8 +29,13 @@ class Part(BuildTask):
         selected_resources.set_selected_resources(self.project.selected)
         return GraphQueue(self.graph.graph.subgraph(self.nodes).copy(), self.manifest, set(self.nodes))
 
-    def get_hooks_by_type(self, hook_type: str) -> Any:
-        return super().get_hooks_by_type(hook_type) if hook_type in self.hooks else []
+    def safe_run_hooks(self, adapter: Any, hook_type: str, context: dict[str, Any]) -> Any:
+        return super().safe_run_hooks(adapter, hook_type, context) if hook_type in self.hooks else "success"
+
+
+class Nodes(Part):
+    def create_schemas(self, *_: Any) -> None:
+        """`Start` has made them, and asking again would take a connection."""
 
 
 class Start(Part):

@@ -3,18 +3,13 @@
 from __future__ import annotations
 
 import json
-import multiprocessing
 from typing import Any
 
-import dbt.mp_context
 import dbt.task.build
 from dbt.cli.main import dbtRunner
 from dbt.task.build import BuildTask
 
 __all__ = ["BuildTask", "DbtError", "arguments_of", "build"]
-
-# dbt makes only locks from it. With its own choice, they would start a process that outlives the step.
-dbt.mp_context._MP_CONTEXT = multiprocessing.get_context("fork")
 
 ALWAYS = ["--no-send-anonymous-usage-stats", "--no-write-json", "--log-level-file", "none", "--no-use-colors"]
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import gc
 import importlib
+import multiprocessing
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
@@ -25,6 +26,10 @@ def lasting() -> Iterator[None]:
 
 
 def preload() -> None:
+    import dbt.mp_context
+
+    # dbt makes only locks from it. With its own choice, they would start a process that outlives the step.
+    dbt.mp_context._MP_CONTEXT = multiprocessing.get_context("fork")
     with lasting():
         for name in ("leeward_dbt.step", "dbt_common.clients.agate_helper", "multiprocessing.dummy"):
             importlib.import_module(name)

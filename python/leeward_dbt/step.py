@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import re
 import signal
 import threading
 from tempfile import TemporaryDirectory
@@ -11,13 +12,14 @@ from typing import Any
 import leeward
 
 from . import sharing
-from .builds import End, Part, Start
+from .builds import End, Nodes, Part, Start
 from .command import DbtError, arguments_of, build
 from .project import RUN, Project, parse
 
 #: The statuses after which `dbt build` goes on to a node's children.
 PASSED = ("success", "pass", "warn", "no-op", "reused")
 START, END = "on-run-start", "on-run-end"
+NO_PROFILE = re.compile("--profiles-dir|Could not find profile")
 #: Runs with other vars may share a launcher, and each needs its own parse.
 KEPT_PARSES = 4
 
@@ -44,7 +46,7 @@ def start(project: dict[str, Any], outline: dict[str, str]) -> list[dict[str, An
 
 
 def nodes(project: dict[str, Any], ids: list[str]) -> list[dict[str, Any]]:
-    return _run(Part, project, hooks=(START, END) if project.get("hooks") == "eachTask" else (), ids=ids)
+    return _run(Nodes, project, hooks=(START, END) if project.get("hooks") == "eachTask" else (), ids=ids)
 
 
 def end(project: dict[str, Any], outputs: list[list[dict[str, Any]] | None]) -> list[dict[str, Any]]:
@@ -63,7 +65,12 @@ def _run(
     signal.signal(signal.SIGINT, signal.default_int_handler)
     arguments = arguments_of(options)
     with TemporaryDirectory() as folder:
-        project = _project(arguments, folder)
+        try:
+            project = _project(arguments, folder)
+        except DbtError as error:
+            if not options["packProfiles"] and NO_PROFILE.search(str(error)):
+                raise DbtError(f"{error}\nSet packProfiles, or put a profile in the image.") from None
+            raise
         if project.digest != options["digest"]:
             raise leeward.Fail(_staleness(project, outline))
         task.project, task.hooks = project, hooks

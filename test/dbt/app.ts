@@ -20,7 +20,9 @@ const params = z.object({
   full: z.boolean().default(false),
 });
 
-for (const [id, props] of Object.entries({ all: {}, one: { select: 'visits', hooks: 'eachTask' } } as const)) {
+const DAGS = { all: {}, once: { select: 'visits' }, one: { select: 'visits', hooks: 'eachTask' } } as const;
+
+for (const [id, props] of Object.entries(DAGS)) {
   const dag = new Dag(stack, id, { orchestrator, params });
   const { fault, note, sleep, full: fullRefresh } = dag.params;
   const vars = { fault, note, sleep };

@@ -153,6 +153,12 @@ test('a cancel has dbt cancel its query', async () => {
   await expect.poll(log).toContain('CANCEL query model.shop.visits');
 });
 
+test('an on-run-end hook that reads the results is not told that there were none', async () => {
+  const { state, tasks } = await leeward.run('once', { params: { fault: 'results' } });
+  expect([state, tasks['shop.visits']?.state]).toEqual(['failed', 'success']);
+  expect(tasks['shop.run-end']?.error).toContain("reads `results`, which only each task has. Set hooks: 'eachTask'");
+});
+
 test("vars that change dbt's graph stop the run before anything is built", async () => {
   await emptyWarehouse();
   const { tasks } = await leeward.run('all', { params: { fault: 'graph' } });

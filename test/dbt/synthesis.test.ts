@@ -118,6 +118,12 @@ test.each<[string, Record<string, string>, Partial<DbtProjectProps>, RegExp]>([
     {},
     /DbtProject "shop": dbt could not[\s\S]*bad\.sql.*'gone'/,
   ],
+  [
+    'a hook that names the results',
+    { 'dbt_project.yml': 'on-run-end: "select {{ results | length }}"' },
+    {},
+    /reads `results`.*Set hooks: 'eachTask'/,
+  ],
   ['an empty selection', {}, { select: 'tag:none', hooks: 'eachTask' }, /it selects nothing that runs/],
   [
     'a password in a profile that would travel',

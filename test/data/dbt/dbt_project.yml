@@ -5,6 +5,7 @@ on-run-start:
   - "insert into public.hooks_{{ target.schema }} values ('start')"
 on-run-end:
   - "insert into public.hooks_{{ target.schema }} values ('end {{ schemas | sort | join(' ') | replace(target.schema, 'own') }}')"
+  - "{{ count_nodes() }}"
 models:
   shop:
     marts:

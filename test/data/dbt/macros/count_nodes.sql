@@ -1,0 +1,3 @@
+{% macro count_nodes() %}
+  select {{ results | length if execute and var('fault', '') == 'results' else 0 }}
+{% endmacro %}
