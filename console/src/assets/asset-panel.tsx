@@ -9,13 +9,14 @@ import { DialogButton } from '../ui/forms/dialog-button';
 import { Panel, Section } from '../ui/layout';
 import { RunLink } from '../ui/links';
 import { Time } from '../ui/time';
-import { Calendar } from './calendar';
+import { Calendar, usePartitions } from './calendar';
 import { Lineage } from './lineage';
 import { ReportDialog } from './report-dialog';
 
 export function AssetPanel({ name, onClose }: { name: string; onClose(): void }) {
   const client = useClient();
   const query = usePolled(['asset', name], SLOW_MS, () => readAsset(client, name));
+  const partitions = usePartitions(name);
   const report = useMay('update_assets') && query.data && (
     <DialogButton label="Report an update" Icon={Zap} look="small">
       {(close) => <ReportDialog name={name} onClose={close} />}
@@ -26,7 +27,7 @@ export function AssetPanel({ name, onClose }: { name: string; onClose(): void })
       <Loaded query={query} what="this asset">
         {({ dags, latest }) => (
           <div className="panel-body">
-            <Calendar name={name} />
+            <Calendar {...partitions} />
             <Section title="Lineage">
               <Lineage name={name} dags={dags} />
             </Section>

@@ -1,4 +1,3 @@
-import { Check, History, LoaderCircle, type LucideIcon, Minus, X } from 'lucide-react';
 import { type KeyboardEvent, memo, useMemo } from 'react';
 import type { PartitionCalendar } from '../../../lib/client';
 import type { Tone } from '../ui/state';
@@ -7,12 +6,12 @@ export type Cell = PartitionCalendar['cells'][number];
 type Unit = PartitionCalendar['unit'];
 
 /** Each state has a word and a shape, so that colour is never the only sign. */
-export const LOOKS: Record<Cell['state'], { label: string; tone: Tone; Icon: LucideIcon }> = {
-  present: { label: 'Present', tone: 'success', Icon: Check },
-  stale: { label: 'Stale', tone: 'warning', Icon: History },
-  running: { label: 'Running', tone: 'active', Icon: LoaderCircle },
-  failed: { label: 'Failed', tone: 'danger', Icon: X },
-  missing: { label: 'Missing', tone: 'neutral', Icon: Minus },
+export const LOOKS: Record<Cell['state'], { label: string; tone: Tone }> = {
+  present: { label: 'Present', tone: 'success' },
+  stale: { label: 'Stale', tone: 'warning' },
+  running: { label: 'Running', tone: 'active' },
+  failed: { label: 'Failed', tone: 'danger' },
+  missing: { label: 'Missing', tone: 'neutral' },
 };
 
 const MONTHS = ['Jan', 'Feb', 'Mar', 'Apr', 'May', 'Jun', 'Jul', 'Aug', 'Sep', 'Oct', 'Nov', 'Dec'];
@@ -58,14 +57,8 @@ export function nameOf({ local }: Cell, unit: Unit): string {
   return local.slice(0, unit === 'day' ? 10 : 7);
 }
 
-export function Mark({ state }: Pick<Cell, 'state'>) {
-  const { tone, Icon } = LOOKS[state];
-  return (
-    <span className={`mark tone-${tone} is-${state}`}>
-      <Icon />
-    </span>
-  );
-}
+/** The shapes are drawn by the style sheet, since 744 icons take too long to build. */
+export const markOf = (state: Cell['state']): string => `mark tone-${LOOKS[state].tone} is-${state}`;
 
 interface Props {
   calendar: PartitionCalendar;
@@ -168,9 +161,8 @@ const CellButton = memo(
         aria-label={words}
         aria-pressed={isPicked}
         tabIndex={isStop ? 0 : -1}
-      >
-        <Mark state={cell.state} />
-      </button>
+        className={markOf(cell.state)}
+      />
     );
   },
 );

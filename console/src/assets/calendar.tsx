@@ -11,11 +11,12 @@ import { DialogButton } from '../ui/forms/dialog-button';
 import { IconButton } from '../ui/icon-button';
 import { Section } from '../ui/layout';
 import { RunLink } from '../ui/links';
-import { CalendarTable, type Cell, LAYOUTS, LOOKS, Mark, nameOf } from './calendar-table';
+import { CalendarTable, type Cell, LAYOUTS, LOOKS, markOf, nameOf } from './calendar-table';
 
 const STATES = Object.keys(LOOKS) as Cell['state'][];
 
-export function Calendar({ name }: { name: string }) {
+/** Apart from the calendar, so that it can load while the rest of the asset does. */
+export function usePartitions(name: string) {
   const client = useClient();
   const [date, setDate] = useState<string>();
   const query = useQuery({
@@ -24,6 +25,10 @@ export function Calendar({ name }: { name: string }) {
     placeholderData: keepPreviousData,
     refetchInterval: ({ state }) => (state.data?.cells.some((cell) => cell.state === 'running') ? LIST_MS : SLOW_MS),
   });
+  return { query, date, setDate };
+}
+
+export function Calendar({ query, date, setDate }: ReturnType<typeof usePartitions>) {
   // Many an asset has no dates at all.
   if (query.isPending || (date === undefined && query.data?.cells.length === 0)) return null;
   return (
@@ -70,7 +75,7 @@ function Page({ calendar, turnTo }: { calendar: PartitionCalendar; turnTo(date: 
           <ul className="calendar-bar" aria-label="Counts">
             {STATES.map((state) => (
               <li key={state}>
-                <Mark state={state} /> {cells.filter((cell) => cell.state === state).length}{' '}
+                <span className={markOf(state)} /> {cells.filter((cell) => cell.state === state).length}{' '}
                 {LOOKS[state].label.toLowerCase()}
               </li>
             ))}

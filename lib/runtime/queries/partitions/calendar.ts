@@ -85,6 +85,17 @@ function piecesOf({ start, end }: Interval, unit: Unit, pacer: DagRecord | undef
   return pieces;
 }
 
+/** Gives those that overlap each piece, in one pass. The pieces must be asked for in order. */
+function sweep<T extends Interval>(all: readonly T[]): (piece: Interval) => T[] {
+  const ahead = all.toSorted((a, b) => b.start - a.start);
+  let open: T[] = [];
+  return (piece) => {
+    const reached = ahead.splice(ahead.findLastIndex(({ start }) => start >= piece.end) + 1);
+    open = [...open, ...reached.reverse()].filter((one) => overlaps(one, piece));
+    return open;
+  };
+}
+
 function cellsOf(
   asset: string,
   pieces: readonly Interval[],
@@ -105,7 +116,8 @@ function cellsOf(
       }),
     ),
   ).flat();
-  const partitions = fact('partitions', { asset, ...page });
+  const partitionsIn = sweep(fact('partitions', { asset, ...page }).map((one) => ({ ...one, ...one.id })));
+  const triesIn = sweep(tries);
   const { schedule, timezone = 'UTC' } = pacer ?? {};
   const isDue = ({ start, end }: Interval): boolean => {
     if (!schedule) return end <= now;
@@ -114,13 +126,10 @@ function cellsOf(
   };
 
   return pieces.flatMap((piece): Cell[] => {
-    const own = partitions.filter(({ id }) => overlaps(id, piece));
-    const tried = tries.filter((one) => overlaps(one, piece));
+    const own = partitionsIn(piece);
+    const tried = triesIn(piece);
     if (own.length + tried.length === 0 && !isDue(piece)) return [];
-    const gaps = gapsIn(
-      piece,
-      own.map(({ id }) => id),
-    ).filter(({ start }) => start <= now || start === piece.start);
+    const gaps = gapsIn(piece, own).filter(({ start }) => start <= now || start === piece.start);
     const inGaps = tried.filter((one) => gaps.some((gap) => overlaps(gap, one)));
     const cell = (state: Cell['state'], run: RunId | undefined): Cell[] => {
       const local = formatDate(iso(piece.start), '%FT%R%z', timezone);
