@@ -12,6 +12,7 @@ import { taskCost } from './cost/tasks';
 import { deployed } from './deployed/deployed';
 import { airflowFolder } from './leeward/airflow-folder';
 import { bundleLoad } from './leeward/bundle';
+import { dbtRuns, dbtSynthesis } from './leeward/dbt';
 import { growth } from './leeward/growth';
 import { leewardOnDynamo } from './leeward/on-dynamo';
 import { leewardOnSqlite } from './leeward/on-sqlite';
@@ -41,6 +42,8 @@ const PARTS: Record<string, (plan: Plan) => Promise<Contender | Section>> = {
   dynamo: leewardOnDynamo,
   folder: airflowFolder,
   python: pythonSteps,
+  dbt: dbtRuns,
+  'dbt-large': dbtSynthesis,
   bundle: bundleLoad,
   growth,
   shapes,
@@ -63,7 +66,7 @@ async function main(): Promise<void> {
   if (wants('sqlite', 'taskflow', 'dynamo', 'folder', 'bundle', 'growth', 'cost', 'idle'))
     await build('library', 'cli', 'console', 'lambdas');
   if (wants('airflow', 'airflow-tuned', 'taskflow')) await install('airflow');
-  if (wants('python')) await build('library', 'cli');
+  if (wants('python', 'dbt', 'dbt-large')) await build('library', 'cli');
   if (wants('prefect')) await install('prefect');
   if (wants('dbos')) await installPackages('dbos');
   if (wants('temporal')) await Promise.all([installTemporal(), installPackages('temporal')]);
