@@ -14,7 +14,7 @@ import { onReport, watch } from './running';
 import { cutOffAt, wakeAtOf } from './sensor';
 import { start } from './start';
 import { onStepMessage, onWaitingWake, stopStep } from './step';
-import { onAnswer, onWaitWake } from './waiting';
+import { onAnswer, onWaitWake, stopWait } from './waiting';
 
 /** One try of one task instance. `PHASES` in record.ts lists what it goes through. */
 export const attemptMachine: Machine<'attempt', AttemptRecord> = {
@@ -89,8 +89,9 @@ function stop(record: AttemptRecord, cause: StopCause, context: Context): Decisi
   if (cause === 'timeout' || finalStopOf(record)) return { record };
   const stop = { cause, at: context.now };
   switch (record.phase) {
-    case 'created':
     case 'waiting':
+      return stopWait(record, cause, context);
+    case 'created':
     case 'awaitingSlots':
     case 'queuedToLaunch':
     case 'awaitingCapacity':

@@ -8,9 +8,9 @@ import { readInput } from '../run/data/inputs';
 import { lookingWith } from '../run/run-scope';
 import { render } from '../sentence';
 import { refusingInvalid } from '../values/evaluate';
-import { end } from './ending';
+import { end, stopped } from './ending';
 import { checkOutput } from './output';
-import { type Answer, type Attempt, type AttemptMessage, type AttemptRecord, enter } from './record';
+import { type Answer, type Attempt, type AttemptMessage, type AttemptRecord, enter, type StopCause } from './record';
 import { taskOf } from './task';
 
 // An attempt that runs no code. Its task's kind says what it waits for, and this file applies that to the record.
@@ -27,6 +27,16 @@ export function beginWait(
 export function onWaitWake(record: Attempt<'waiting'>, context: Context): Decision<AttemptRecord> {
   const task = taskOf(record, context.fact);
   return apply(record, waitKindOf(task).check(task, record, waitContext(context)), context);
+}
+
+export function stopWait(
+  record: Attempt<'waiting'>,
+  cause: Exclude<StopCause, 'timeout'>,
+  context: Context,
+): Decision<AttemptRecord> {
+  const task = taskOf(record, context.fact);
+  const effects = waitKindOf(task).abandon?.(task, record);
+  return andThen<AttemptRecord>({ record, effects }, () => end(record, stopped(cause), context.now));
 }
 
 export function waitKindOf(task: TaskSpec): WaitKind<TaskSpec> {

@@ -96,7 +96,9 @@ export const dagMachine: Machine<'dag', DagRecord> = {
       case 'runChanged': {
         return andThen(noteRecovery(record, message), (noted) => {
           const next = onRunChanged(withLastEnded(noted, message), message.run);
-          const told = { record: next, effects: tellOfRun(record, message.run.runId, context.fact) };
+          // A run is always queued before it runs, and its start changes no result.
+          const isNews = message.run.state !== 'running';
+          const told = { record: next, effects: isNews ? tellOfRun(record, message.run.runId, context.fact) : [] };
           return next.open === record.open ? told : andThen(told, schedule);
         });
       }

@@ -4,7 +4,7 @@ import { runsOver, whyNever } from '../data/coverage';
 import { describeGaps, type Looking } from '../data/gaps';
 import { gapsIn, type Interval, intervalOf, overlaps } from '../data/interval';
 import { type Subscription, subscribe, unsubscribe } from '../data/subscriptions';
-import { send } from '../decision';
+import { type Effect, send } from '../decision';
 import type { AttemptId } from '../launch';
 import { itWaits, type Sentence, sentence } from '../sentence';
 import { isFailure, isFinal, type TaskState } from '../states';
@@ -31,9 +31,9 @@ export const covering: WaitKind<WaitForSpec> = {
   },
   check(task, attempt, context) {
     const step = look(task, attempt, context);
-    const { start, end } = wantedBy(attempt.waiting);
-    return step.verdict ? { ...step, effects: [unsubscribe(subscriptionOf(task, attempt.id, { start, end }))] } : step;
+    return step.verdict ? { ...step, effects: leave(task, attempt) } : step;
   },
+  abandon: leave,
   why(task, waiting, looking) {
     const { gaps } = survey(task, wantedBy(waiting), looking);
     const never = whyNever(gaps, [task.dag], looking.fact);
@@ -51,6 +51,11 @@ const about = ({ dag }: WaitForSpec, text: string): Sentence => [{ code: 'verbat
 
 function subscriptionOf({ dag }: WaitForSpec, id: AttemptId, interval: Interval): Subscription {
   return { source: { dagId: dag }, interval, who: { kind: 'attempt', id } };
+}
+
+function leave(task: WaitForSpec, { id, waiting }: WaitingAttempt): Effect[] {
+  const { start, end } = wantedBy(waiting);
+  return [unsubscribe(subscriptionOf(task, id, { start, end }))];
 }
 
 /** A run whose task was skipped had nothing to do, so it covers its part unless the wait says otherwise. */

@@ -55,6 +55,8 @@ export interface WaitKind<Spec> extends BaseKind<Spec> {
   /** Called at `lookAt`, and whenever anything else wakes the attempt. */
   check(task: Spec, attempt: WaitingAttempt, context: WaitContext): WaitStep;
   why(task: Spec, waiting: Waiting, looking: Looking): Blocker;
+  /** What to undo when the attempt is stopped while it waits. */
+  abandon?(task: Spec, attempt: WaitingAttempt): Effect[];
   /** Present if an answer from outside ends the wait. */
   question?(task: Spec): Question;
 }

@@ -16,6 +16,7 @@ export const waitFor: WaitKind<WaitForSpec> = {
   begin: (task, attempt, context) => wayOf(task).begin(task, attempt, context),
   check: (task, attempt, context) => wayOf(task).check(task, attempt, context),
   why: (task, waiting, looking) => wayOf(task).why(task, waiting, looking),
+  abandon: (task, attempt) => wayOf(task).abandon?.(task, attempt) ?? [],
 };
 
 /** Waits for another DAG's run of a logical date, or for one task of that run, to succeed. */
