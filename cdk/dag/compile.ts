@@ -1,8 +1,8 @@
-import { type DagSpec, type MapSpec, type TaskSpec, TRIGGER_RULES } from '../../lib/spec/dag';
+import { type DagSpec, type MapSpec, type PreviousRead, type TaskSpec, TRIGGER_RULES } from '../../lib/spec/dag';
 import { DefinitionError, ValueError } from '../../lib/spec/errors';
 import { LIMITS } from '../../lib/spec/limits';
 import { checkJson } from '../../lib/spec/values/check-json';
-import { canChange, describe, type Expression, partsOf } from '../../lib/spec/values/expression';
+import { canChange, describe, type Expression, type Path, partsOf } from '../../lib/spec/values/expression';
 import { isList, isObject, type JsonObject } from '../../lib/spec/values/json';
 import { applySchema } from '../../lib/spec/values/schema';
 import { at, flag, milliseconds, oneOf, optional, text, wholeNumber, wrong } from '../synthesis/checks';
@@ -47,6 +47,8 @@ export function compileTasks(
         refersTo = withReference(refersTo, part);
         if (edge) for (const set of Object.values(edgesOf(edge.user))) set.add(edge.source);
       }
+      for (const read of previousReadsIn(written))
+        refersTo = { ...refersTo, previousReads: [...(refersTo?.previousReads ?? []), { reader: task.id, ...read }] };
       return bind(written);
     };
     const options = optionsOf(task);
@@ -99,6 +101,12 @@ export function compileTasks(
     (task) => ({ ...specs.get(task), after: ids(edgesOf(task).after), uses: ids(edgesOf(task).uses) }) as TaskSpec,
   );
   return { tasks, refersTo, ...used };
+}
+
+function previousReadsIn(expression: Expression, path: Path = []): Omit<PreviousRead, 'reader'>[] {
+  if (expression.op === 'previousOutput') return [{ task: expression.task, path }];
+  if (expression.op === 'field') return previousReadsIn(expression.of, [...expression.path, ...path]);
+  return expression.op === 'call' ? expression.args.flatMap((arg) => previousReadsIn(arg)) : [];
 }
 
 function withReference(refersTo: DagSpec['refersTo'], part: Expression): DagSpec['refersTo'] {

@@ -39,7 +39,7 @@ export const partitionMachine: Machine<'partition', PartitionRecord> = {
     const { fact } = context;
     switch (message.type) {
       case 'review':
-        if (record.stale || !isWriterStale(record.update, fact)) return { record };
+        if (record.stale || !isWriterStale(id, record.update, fact)) return { record };
         return { record: { ...record, stale: true }, effects: [send('partition', id, { type: 'tellSubscribers' })] };
       case 'tellDags':
         return { record, effects: tellDags(record, message.after, fact) };
@@ -74,16 +74,18 @@ function onWritten(
       update,
       writes: (record?.writes ?? 0) + 1,
       earlier: other && [other.id, ...(record?.earlier ?? [])].slice(0, EARLIER_KEPT),
-      stale: update === given ? isWriterStale(update, fact) || undefined : record?.stale,
+      stale: update === given ? isWriterStale(id, update, fact) || undefined : record?.stale,
     },
     effects: [send('partition', id, { type: 'tellDags' }), send('partition', id, { type: 'tellSubscribers' })],
   };
 }
 
-function isWriterStale({ by }: AssetUpdate, fact: GetFact): boolean {
+/** Any of the tasks that write the asset in that run. */
+function isWriterStale({ asset }: PartitionId, { by }: AssetUpdate, fact: GetFact): boolean {
   if (typeof by === 'string') return false;
   const run = fact('run', by.run);
-  return run?.stale !== undefined && staleIn(openRun(run, fact)).has(by.task);
+  if (!run?.stale) return false;
+  return [...staleIn(openRun(run, fact)).values()].some(({ node }) => node.spec.writes?.includes(asset));
 }
 
 function tellDags({ id, update }: PartitionRecord, after: string | undefined, fact: GetFact): Effect[] {

@@ -1,6 +1,6 @@
 import type { PythonCall } from './python';
 import type { DagAccess } from './roles';
-import type { Expression } from './values/expression';
+import type { Expression, Path } from './values/expression';
 import type { Json, JsonObject } from './values/json';
 
 /** Raised whenever an older installation could misread a manifest or a stored spec. `upgrade.ts` reads older ones. */
@@ -288,6 +288,7 @@ export interface DagSpec {
     readonly assetUpdates?: true;
     readonly previousSuccess?: true;
     readonly previousOutputs?: readonly string[];
+    readonly previousReads?: readonly PreviousRead[];
   };
   /** It starts on events. `identity` lists the fields by which a duplicate is recognised. */
   readonly event?: { readonly identity?: readonly string[] };
@@ -302,4 +303,11 @@ export interface DagSpec {
   readonly runTimeoutMs?: number;
   /** A task comes after its upstreams, and a group before its members. */
   readonly tasks: readonly TaskSpec[];
+}
+
+/** `reader` uses this part of the `previousOutput` of `task`. */
+export interface PreviousRead {
+  readonly reader: string;
+  readonly task: string;
+  readonly path: Path;
 }

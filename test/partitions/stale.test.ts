@@ -2,6 +2,7 @@ import { Duration } from 'aws-cdk-lib';
 import { partitionsOf } from 'leeward';
 import { DagTest } from 'leeward/testing';
 import { describe, expect, test } from 'vitest';
+import * as z from 'zod';
 import { TESTER } from '../../lib/testing/test-run';
 import { newDag, workshop } from '../support/dags';
 import { commandsOf, INTERVALS, launchedBy, pipeline, runOf, scheduled } from './pipeline';
@@ -151,6 +152,21 @@ describe('through a task that waits for another DAG', () => {
     expect(await staleOf(subject)).toEqual([]);
   });
 
+  test('a trigger whose parameters are stale is stale itself, and a refresh starts a run with the new ones', async () => {
+    const { dag } = workshop();
+    const [parent, child] = [dag('parent'), dag('child', { params: z.object({ rows: z.number() }) })];
+    child.task('use', { command: [child.params.rows] });
+    parent.trigger('start', { dag: child, with: { rows: parent.task('count', { output: z.number() }).output } });
+    const subject = scheduled([parent, child]).stub('count', [{ output: 1 }, { output: 2 }]);
+    const run = await subject.start();
+    await run.finish();
+    await run.clear(['count'], { downstream: false });
+    expect((await run.finish()).stale).toEqual(['start']);
+    await subject.refresh();
+    await subject.advance(SOON);
+    expect(commandsOf(subject, 'use')).toEqual(['1', '2']);
+  });
+
   test('what follows a trigger is stale when the run that it started is redone, and no second run is started', async () => {
     const { dag } = workshop();
     const [parent, child] = [dag('parent'), dag('child')];
@@ -161,6 +177,21 @@ describe('through a task that waits for another DAG', () => {
     await launchedBy(subject, async () => (await subject.runs('child'))[0]?.clear('all'));
     expect(await launchedBy(subject, () => subject.refresh())).toEqual(['next']);
     expect(await staleOf(subject)).toEqual([]);
+  });
+
+  test('a covering wait that is cancelled leaves no subscription', async () => {
+    const { dag } = workshop();
+    const source = dag('source', { schedule: '@yearly', ...INTERVALS, startDate: '2029-01-01' });
+    source.task('load');
+    const waiter = dag('waiter', { schedule: '@daily' });
+    waiter.waitFor('ready', { dag: source, covering: true });
+    const subject = scheduled([waiter, source], { now: '2029-06-01T23:50' });
+    const rows = async () => (await subject.store.list('subscriptions/dagId/source', { limit: 10 })).items;
+    await subject.advance(SOON);
+    expect(await rows()).toHaveLength(1);
+    await (await runOf(subject, 'waiter', '06-02')).cancel();
+    await subject.advance(SOON);
+    expect(await rows()).toEqual([]);
   });
 
   test('a run that passes its retention leaves no subscription, and makes nothing stale', async () => {

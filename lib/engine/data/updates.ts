@@ -16,7 +16,7 @@ export interface AssetUpdate {
   readonly ancestry: readonly string[];
   /** Absent if it was reported without them, or stored by 0.1.0. */
   readonly dates?: Dates;
-  /** Its run was started by hand before its interval was over, so it is no partition. */
+  /** It is no partition: its run was started before its interval was over, or has other writers still to finish. */
   readonly early?: true;
 }
 

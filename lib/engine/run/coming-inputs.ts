@@ -42,6 +42,8 @@ function isBeingWritten(asset: string, interval: Interval, context: Context): bo
     const open = openRun(run, fact);
     const node = open.states.graph.byId.get(task);
     if (!node?.spec.writes?.includes(asset) || progressOf(run, task, fact) !== 'success') return false;
+    // It has done its share, and whether the rest is coming is for the other writers to say.
+    if (run.unfinished?.some((one) => one.asset === asset)) return false;
     const written = partitions.filter(({ id }) => overlaps(id, covers));
     if (written.length === 0) return true;
     // A task that follows stale work has not run since that work did, and writes nothing until it does.

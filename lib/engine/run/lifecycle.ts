@@ -1,9 +1,6 @@
 import type { Instant } from '../../spec/dag';
 import { DAY, earliest, iso, MINUTE } from '../../spec/time';
-import { ancestryThrough } from '../ancestry';
 import type { DateResult } from '../backfill';
-import { intervalOf } from '../data/interval';
-import { standsForItsDates } from '../date-runs';
 import { type Context, type Decision, type Effect, hint, send, wake } from '../decision';
 import { IDEMPOTENCY_LIFETIME } from '../idempotency';
 import type { RunId } from '../launch';
@@ -17,11 +14,12 @@ import { endWait } from './data/awaiting';
 import { unsubscribeAll } from './data/inputs';
 import { isStillPrevious } from './data/previous';
 import { summariseStale } from './data/stale';
+import { writeAssets } from './data/writes';
 import { checkDeadlines } from './deadlines';
 import { backfillRequest, pastBlocker } from './dependencies';
 import { dispatch, isReady } from './dispatch';
 import { failedTasksOf, failureOf } from './failure';
-import type { Instance } from './instance';
+import { handOn } from './handing-on';
 import { isSettled } from './instance-states';
 import type { RunRecord } from './record';
 import type { OpenRun } from './run-scope';
@@ -109,6 +107,7 @@ export function proceed(run: OpenRun, advance: Advance, context: Context): Decis
         timesOutAt: undefined,
         expireAt,
       });
+      apply(handOn({ ...run, record: { ...record, states: states.pack() } }, now));
     }
     const { backfillId, repairId, id } = record;
     if (repairId !== undefined)
@@ -123,7 +122,7 @@ export function proceed(run: OpenRun, advance: Advance, context: Context): Decis
     enter('queued', { claims: undefined });
   }
 
-  effects.push(...assetUpdates({ ...run, record }, advance.writers, context));
+  apply(writeAssets({ ...run, record }, advance.writers, context));
   apply(summariseStale({ ...run, record }));
   apply(checkDeadlines({ ...run, record }, now));
 
@@ -176,22 +175,6 @@ export function announce(record: RunRecord, failedTasks?: readonly string[]): Ef
   };
   const detail = { ...id, version, state, type, logicalDate: iso(logicalDate), ...(failed || {}) };
   return [sendToDag(record, failedTasks), { do: 'publish', type: 'Run State Change', detail }];
-}
-
-function assetUpdates({ record, version }: OpenRun, writers: readonly Instance[], { now, entropy }: Context): Effect[] {
-  return writers.flatMap(({ node: { spec, order } }) => {
-    const { start, end } = intervalOf(record, version.spec);
-    const update = {
-      id: `${entropy.slice(0, 12)}${order}`,
-      at: now,
-      by: { run: record.id, task: spec.id },
-      jointIn: (spec.writes?.length ?? 0) > 1 ? record.version : undefined,
-      ancestry: ancestryThrough(record),
-      dates: { logicalDate: record.logicalDate, intervalStart: start, intervalEnd: end },
-      early: !standsForItsDates(record) || undefined,
-    };
-    return (spec.writes ?? []).map((asset) => send('asset', asset, { type: 'update', update }));
-  });
 }
 
 function watchesOf(run: OpenRun, held: boolean): Effect[] {

@@ -11,6 +11,7 @@ import type { Advance } from './advance';
 import { onBackfill, onBackfillCancelled } from './backfilling';
 import { applyRepair, begin, change, create, stop } from './change';
 import { onInput, reviewInputs } from './data/inputs';
+import { onPreviousChanged } from './handing-on';
 import { isItem, parseInstance } from './instance';
 import { storedChoice } from './instance-states';
 import { expire, hasEnded, onPurge, sendToDag } from './lifecycle';
@@ -53,6 +54,10 @@ export const runMachine: Machine<'run', RunRecord> = {
       case 'inputChanged':
         // It always writes, so that of two looks at once, the earlier cannot be the one that stands.
         return record.expiring ? { record } : change(reviewInputs(openRun(record, context.fact), message), context);
+      case 'previousChanged':
+        return andThen(onPreviousChanged(openRun(record, context.fact), message), (marked) =>
+          marked.expiring ? { record } : change(marked, context),
+        );
       case 'backfillCancelled':
         return onBackfillCancelled(record, message.backfillId, context);
       case 'watch': {

@@ -13,6 +13,7 @@ import type { Watcher } from '../watchers';
 import type { Awaiting } from './data/awaiting';
 import type { Input } from './data/inputs';
 import type { StaleSummary } from './data/stale';
+import type { Unfinished } from './data/writes';
 import type { PackedStates } from './instance-states';
 
 export interface NewRun {
@@ -75,6 +76,9 @@ export interface RunRecord extends Omit<NewRun, 'params' | 'refused' | 'noDeadli
   /** The instances that directly used a result which has since been redone. */
   readonly staleMarks?: readonly string[];
   readonly stale?: StaleSummary;
+  readonly unfinished?: readonly Unfinished[];
+  /** A digest of each value that later runs read from it through `previousOutput`. */
+  readonly handedOn?: Readonly<Record<string, string>>;
   readonly deadlineAt?: Instant;
   /** The first deadline that it missed. */
   readonly late?: string;
@@ -130,6 +134,8 @@ export type RunMessage =
   | { readonly type: 'backfill'; readonly backfillId: string; readonly run: NewRun }
   | { readonly type: 'backfillCancelled'; readonly backfillId: string }
   | ({ readonly type: 'repairStep'; readonly repairId: string } & Pick<RepairStep, 'clear' | 'fill'>)
+  /** These keys of an earlier run's `handedOn` got other values at that time. */
+  | { readonly type: 'previousChanged'; readonly keys: readonly string[]; readonly at: Instant }
   | { readonly type: 'input'; readonly input: Input; readonly tryNumber: number }
   | ({ readonly type: 'inputChanged' } & News)
   /** A pause that holds tasks has begun. */

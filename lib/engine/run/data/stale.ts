@@ -30,11 +30,15 @@ function leavesResult(instance: Instance): boolean {
   return [...lineage(instance)].every(({ node }) => node.spec.role === undefined);
 }
 
+/** The task itself, or the outermost mapped group around it. */
+export function outsideMaps(node: Node): Node {
+  return node.depth > 0 && node.group ? outsideMaps(node.group) : node;
+}
+
 /** The instances that an input went to: those that say that they read the asset, or else the first of the run. */
 export function usersOf({ source, instance, runId }: Input, { graph }: InstanceStates): Instance[] {
   if ('asset' in source) {
     const readers = [...graph.byId.values()].filter(({ spec }) => spec.reads?.includes(source.asset));
-    const outsideMaps = (node: Node): Node => (node.depth > 0 && node.group ? outsideMaps(node.group) : node);
     const nodes = readers.length > 0 ? readers : graph.top.filter(({ upstream }) => upstream.length === 0);
     return nodes.map((node) => ({ node: outsideMaps(node), indices: [] }));
   }
