@@ -1,5 +1,8 @@
-import type { Task } from 'leeward';
+import { file, type Task } from 'leeward';
 import { expect, test, vi } from 'vitest';
+import { Dispatcher } from '../../lib/runtime/core/dispatcher';
+import { FactLoader } from '../../lib/runtime/core/fact-loader';
+import { Items } from '../../lib/runtime/core/items';
 import { createRuntime } from '../../lib/runtime/runtime';
 import { TESTER } from '../../lib/testing/test-run';
 import { newDag } from '../support/dags';
@@ -81,4 +84,20 @@ test('what another process has written since is never overlooked', async () => {
   expect(subject.launches).toHaveLength(1);
   await subject.resume();
   expect((await run.finish()).state).toBe('success');
+});
+
+test('a repeated start, which a process takes for the first, stores nothing beside the attempt', async () => {
+  const dag = newDag();
+  dag.task('read', { command: ['cat', file('text')] });
+  const subject = engineTest(dag);
+  const { ports } = subject;
+  const put = vi.spyOn(ports.blobs, 'put');
+  const run = await subject.start();
+  expect(put).toHaveBeenCalled();
+  put.mockClear();
+  const items = new Items(ports);
+  const services = { ports, items, factLoader: new FactLoader(ports, items), settings: { schedules: false } };
+  const attempt = { ...run.id, instance: 'read', tryNumber: 1 };
+  await new Dispatcher(services, 'scheduler').send('attempt', attempt, { type: 'start', retrying: false });
+  expect(put).not.toHaveBeenCalled();
 });

@@ -69,3 +69,15 @@ test('empty items on 50 containers run at 200 a second', async () => {
   expect(attempts.filter(({ ending }) => ending?.outcome === 'success')).toHaveLength(items);
   expect(items / seconds).toBeGreaterThanOrEqual(200);
 });
+
+test("one-second items that are started as others end take under two writes each to their run's record", async () => {
+  const items = 300;
+  const { dag } = warmDag({ maxContainers: 50 });
+  dag.map('each', [...Array(items).keys()], (item) => ({ command: [item] }));
+  const { trigger, atRest, cloud } = await warmAccount([dag], () => takes(1));
+  await trigger();
+  expect(atRest()).toHaveLength(items);
+  const run = cloud.table.all().find(({ pk }) => pk?.S?.startsWith('runs/'));
+  // Its start, its end and the acknowledgement would make three.
+  expect(Number(run?.revision?.N) / items).toBeLessThan(2);
+});

@@ -48,6 +48,8 @@ export interface Committed {
   readonly timerMs: number | undefined;
   /** The batch held a wake-up, so some of the entries may have been tried before. */
   readonly isWoken: boolean;
+  /** Another process wrote the record between this one's read and its write. */
+  readonly wasContended?: boolean;
 }
 
 interface Decided extends Pick<Committed, 'record' | 'errors'> {
@@ -56,22 +58,23 @@ interface Decided extends Pick<Committed, 'record' | 'errors'> {
 
 /**
  * Loads a record, decides on its messages, and stores the result with one conditional write.
- * If another process has written the record in the meantime, it starts again.
+ * If another process has written the record in the meantime, it starts again. It then asks for the batch anew, with
+ * whatever has arrived since, so that a busy record gets fewer writes and not more.
  */
-export async function commit(batch: Batch, services: Services): Promise<Committed> {
-  const committed = await decideAndWrite(batch, services);
+export async function commit(batch: Batch, services: Services, grown: () => Batch): Promise<Committed> {
+  const committed = await decideAndWrite(batch, services, grown);
   // Such a record is no use as a guess, and an ended attempt can hold a sizeable output.
   if (committed.record && machineOf(batch.address).lasts?.(committed.record) === false)
     services.items.forget(keyOf(batch.address));
   return committed;
 }
 
-async function decideAndWrite(batch: Batch, services: Services): Promise<Committed> {
+async function decideAndWrite(first: Batch, services: Services, grown: () => Batch): Promise<Committed> {
+  let batch = first;
   const { items, ports } = services;
   const { clock } = ports;
   const key = keyOf(batch.address);
-  const rows = new RowWriter(ports);
-  const decideOn = async (loaded: Item | undefined): Promise<Committed> => {
+  const decideOn = async (loaded: Item | undefined, rows?: RowWriter): Promise<Committed> => {
     const now = clock.now();
     const decided = await decide(batch, loaded && storedIn(loaded).record, now, rows, services);
     return prepare(batch, loaded, decided, now, clock);
@@ -83,11 +86,14 @@ async function decideAndWrite(batch: Batch, services: Services): Promise<Committ
   if (guessed?.item && guessed.item !== guess?.item && (await items.write(key, guess?.item, guessed.item)))
     return guessed;
 
+  const rows = new RowWriter(ports);
   for (let conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
     if (conflicts > 1) await clock.sleep(pauseAfter(conflicts, clock));
+    if (conflicts > 0 || guessed) batch = grown();
     const loaded = (conflicts === 0 && batch.current) || (await items.read(key));
-    const committed = await decideOn(loaded);
-    if (committed.item === loaded || (await items.write(key, loaded, committed.item))) return committed;
+    const committed = await decideOn(loaded, rows);
+    if (committed.item === loaded || (await items.write(key, loaded, committed.item)))
+      return conflicts > 0 ? { ...committed, wasContended: true } : committed;
   }
   throw new Error(`${key.partition} ${key.sort} was changed by others ${MAX_CONFLICTS} times in a row.`);
 }
@@ -102,12 +108,15 @@ function guessAt({ address, messages: [first] }: Batch, items: Items): Seen | un
   return first && machine.creates?.(first) && !items.lastSeen(key)?.item ? { item: undefined } : undefined;
 }
 
-/** Passes each message in turn to the record's machine. The rows that the decisions need are stored by the time it returns. */
+/**
+ * Passes each message in turn to the record's machine. The rows that the decisions need are stored by the time it returns.
+ * There is no `rows` for a record that is only guessed at. No condition guards a row or a logged error, so it throws instead.
+ */
 async function decide(
   { address, messages }: Batch,
   stored: AnyRecord | undefined,
   now: Instant,
-  rows: RowWriter,
+  rows: RowWriter | undefined,
   { ports, factLoader, settings }: Services,
 ): Promise<Decided> {
   const facts = new Map<string, unknown>();
@@ -120,12 +129,14 @@ async function decide(
       const decision = await factLoader.withFacts(
         (fact) => machineOf(address).decide(address.id, record, message, { now, entropy, settings, fact }),
         facts,
-        () => rows.finish(),
+        async () => rows?.finish(),
       );
       record = decision.record;
       effects.push(...(decision.effects ?? []));
-      if (rows.begin(decision)) forgetRows(facts);
+      if (!rows && (decision.rows?.length || decision.blobs?.length)) throw new Error('A guess cannot store rows.');
+      if (rows?.begin(decision)) forgetRows(facts);
     } catch (error) {
+      if (!rows) throw error;
       if (error instanceof BrokenInvariant)
         ports.log('error', 'A write was refused', { ...address, error: error.message });
       // A wake-up that failed must stay in the wake index or the outbox, so nothing of this batch is written.
@@ -133,7 +144,7 @@ async function decide(
       errors.set(message, error);
     }
   }
-  await rows.finish();
+  await rows?.finish();
   return { record, effects, errors };
 }
 

@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import type { Address, Call, Envelope, IdOf, Kind, MessageOf, OutboxEffect } from '../../engine/decision';
 import type { Instant } from '../../spec/dag';
 import { SECOND } from '../../spec/time';
@@ -5,10 +6,12 @@ import type { Item, Key } from '../ports';
 import { keyOf, subscriptionKey, waiterKey } from '../store/keys';
 import { type OutboxEntry, type Records, storedIn } from '../store/stored';
 import { makeCall, warnOf } from './calls';
-import { type AnyRecord, type Committed, commit, type Message, type Services } from './commit';
+import { type AnyRecord, type Batch, type Committed, commit, type Message, type Services } from './commit';
 import { publishEvents } from './publish';
 
 const MAX_BATCH = 50;
+/** A busy record's acknowledgement waits for its next write only if it is of so few entries that repeating them is cheap. */
+const MAX_OWED = 10;
 /** An outbox entry that fails at its first try gets a second after this long. Further tries are left to the sweep. */
 const FIRST_RETRY = 15 * SECOND;
 
@@ -27,7 +30,7 @@ class Mailbox {
   /** The ids of the outbox entries that are being performed. */
   readonly performing = new Set<string>();
   /** The ids of those that have been performed, and that the next commit acknowledges. */
-  performed = new Set<string>();
+  readonly performed = new Set<string>();
   lastSeen: Item | undefined;
   isDraining = false;
 
@@ -42,6 +45,8 @@ class Mailbox {
 export class Dispatcher {
   private readonly mailboxes = new Map<string, Mailbox>();
   private readonly work = new Set<Promise<void>>();
+  /** By mailbox, acknowledgements that go with its next write. If there is none, the sweep repeats their entries. */
+  private readonly owed = new LRUCache<string, readonly string[]>({ max: 100 });
   /** From this time on, outboxes are left to another scheduler. A client always leaves them. */
   private handOffAt: Instant;
 
@@ -98,16 +103,21 @@ export class Dispatcher {
   }
 
   private async commitBatch(box: Mailbox): Promise<void> {
-    const deliveries = box.deliveries.splice(0, MAX_BATCH);
-    const messages = deliveries.map(({ message }) => message);
-    const { address, performed: acknowledged } = box;
-    box.performed = new Set();
-    const isWoken = deliveries.some(({ woken }) => woken);
+    const deliveries: Delivery[] = [];
+    const acknowledged = new Set<string>();
+    const gather = (current?: Item): Batch => {
+      deliveries.push(...box.deliveries.splice(0, MAX_BATCH - deliveries.length));
+      for (const id of [...box.performed, ...(this.owed.get(box.name) ?? [])]) acknowledged.add(id);
+      this.owed.delete(box.name);
+      box.performed.clear();
+      const messages = deliveries.map(({ message }) => message);
+      return { address: box.address, messages, acknowledged, isWoken: deliveries.some(({ woken }) => woken), current };
+    };
     // An acknowledgement can do with the item that it follows, and a wake-up with its own unless a commit has come between.
-    const [only, ...others] = deliveries;
-    const current = only ? (others.length === 0 && !box.lastSeen ? only.woken : undefined) : box.lastSeen;
+    const [only, second] = box.deliveries;
+    const current = only ? (!second && !box.lastSeen ? only.woken : undefined) : box.lastSeen;
     try {
-      const committed = await commit({ address, messages, acknowledged, isWoken, current }, this.services);
+      const committed = await commit(gather(current), this.services, gather);
       box.lastSeen = committed.item;
       this.startEffects(box, committed);
       for (const { message, resolve, reject } of deliveries) {
@@ -121,14 +131,15 @@ export class Dispatcher {
     }
   }
 
-  private startEffects(box: Mailbox, { calls, entries, isWoken, timerMs }: Committed): void {
+  private startEffects(box: Mailbox, committed: Committed): void {
+    const { calls, entries, timerMs } = committed;
     // A client may not reach the platform. The record's own wake-up brings such a call to a scheduler.
     for (const call of calls.filter((call) => this.role === 'scheduler' || call.do === 'hint'))
       this.inBackground(`A ${call.do} call`, box, () => this.call(call));
 
     const due = entries.filter(({ id }) => !box.performing.has(id) && !box.performed.has(id));
     if (due.length > 0 && this.isHandingOff()) this.setTimer(box, 0);
-    else if (due.length > 0) this.inBackground('An outbox', box, () => this.performAll(box, due, isWoken));
+    else if (due.length > 0) this.inBackground('An outbox', box, () => this.performAll(box, due, committed));
 
     if (timerMs !== undefined) this.setTimer(box, timerMs);
   }
@@ -139,7 +150,8 @@ export class Dispatcher {
   }
 
   /** Performs outbox entries side by side, and has those that succeed acknowledged. */
-  private async performAll(box: Mailbox, entries: readonly OutboxEntry[], mayBeRepeat: boolean): Promise<void> {
+  private async performAll(box: Mailbox, entries: readonly OutboxEntry[], committed: Committed): Promise<void> {
+    const { isWoken: mayBeRepeat, wasContended } = committed;
     const { ports } = this.services;
     const performed: OutboxEntry[] = [];
     const track = (some: readonly OutboxEntry[], job: Promise<void>): Promise<unknown> =>
@@ -157,6 +169,12 @@ export class Dispatcher {
       events.length > 0 && track(events, this.publish(events)),
     ]);
     for (const { id } of entries) box.performing.delete(id);
+    // A write of its own would make another process's fail. Events are not put off, since users would see them repeated.
+    const isPlain = performed.length === entries.length && others.length === entries.length;
+    if (wasContended && !mayBeRepeat && isPlain && entries.length <= MAX_OWED) {
+      this.owed.set(box.name, [...(this.owed.get(box.name) ?? []), ...entries.map(({ id }) => id)]);
+      return this.drain(box);
+    }
     for (const { id } of performed) box.performed.add(id);
 
     // No work waits for an event, so one that fails holds nothing up and needs no prompt retry.
