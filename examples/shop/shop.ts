@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { Secret } from 'aws-cdk-lib/aws-secretsmanager';
+import { StringParameter } from 'aws-cdk-lib/aws-ssm';
 import { Construct } from 'constructs';
 import { Container, Dag, DbtProject, type IOrchestrator, pythonImage, sh } from 'leeward';
 import * as z from 'zod';
@@ -11,13 +12,25 @@ export class Shop extends Construct {
   constructor(scope: Construct, id: string, { orchestrator }: { readonly orchestrator: IOrchestrator }) {
     super(scope, id);
 
+    const PGHOST = StringParameter.valueForStringParameter(this, '/shop/host');
+    const environment = { PGHOST, PGPORT: '5432', PGUSER: 'shop', PGDATABASE: 'shop' };
+    // A task does not see your shell's variables, so a local run is handed those that name your own database.
+    const fromShell = Object.keys(environment).flatMap((name) =>
+      process.env[name] ? [[name, process.env[name]]] : [],
+    );
+
     const container = new Container(this, 'Dbt', {
       orchestrator,
       image: pythonImage(join(__dirname, 'image')),
       memoryMiB: 2048,
       warm: true,
+      environment,
       secrets: { DBT_ENV_SECRET_PASSWORD: Secret.fromSecretNameV2(this, 'Password', 'shop/password') },
-      local: { runner: 'process', secrets: { DBT_ENV_SECRET_PASSWORD: process.env.PGPASSWORD ?? 'unused' } },
+      local: {
+        runner: 'process',
+        environment: Object.fromEntries(fromShell),
+        secrets: { DBT_ENV_SECRET_PASSWORD: process.env.PGPASSWORD ?? 'unused' },
+      },
     });
 
     const dag = new Dag(this, 'shop', {

@@ -3,9 +3,9 @@ shop:
   outputs:
     warehouse:
       type: postgres
-      host: "{{ env_var('PGHOST', '127.0.0.1') }}"
-      port: "{{ env_var('PGPORT', '5432') | as_number }}"
-      user: "{{ env_var('PGUSER', 'postgres') }}"
+      host: "{{ env_var('PGHOST') }}"
+      port: "{{ env_var('PGPORT') | as_number }}"
+      user: "{{ env_var('PGUSER') }}"
       password: "{{ env_var('DBT_ENV_SECRET_PASSWORD') }}"
-      dbname: "{{ env_var('PGDATABASE', 'postgres') }}"
+      dbname: "{{ env_var('PGDATABASE') }}"
       schema: shop
