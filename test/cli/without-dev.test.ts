@@ -40,7 +40,9 @@ test('stale results are listed, previewed and refreshed, and an update takes dat
   await leeward('tasks', 'clear', 'steps', 'latest', 'first', '--no-downstream');
   expect(await json('stale', 'list')).toMatchObject([{ dagId: 'steps', stale: 1 }]);
   expect((await leeward('runs', 'show', 'steps')).stdout).toMatch(/Stale.*1 task.*second +success +1 +stale/s);
-  expect((await leeward('stale', 'refresh', '--dry-run')).stdout).toMatch(/1 +steps .* second.*1 run would run again/s);
+  expect((await leeward('stale', 'refresh', '--dry-run')).stdout).toMatch(
+    /1 +steps .* second.*1 run would run\. This was a dry run/s,
+  );
   const { repair } = await json('stale', 'refresh');
   expect((await leeward('repairs', 'pause', repair.repairId)).stdout).toContain('is paused');
   expect(await json('repairs', 'list')).toMatchObject([{ state: 'paused', dagIds: ['steps'] }]);
