@@ -102,6 +102,7 @@ export async function deployed(plan: Plan): Promise<Section> {
       'Every figure is modelled. Those without `warm` are all on the simulated clock.',
       table(['Work', 'Clock with `warm`', 'Without `warm`', 'With `warm`', 'Target', 'Result'], rows),
       `The simulated clock gives ${time(median(model.gaps.warm))} for the median gap, and ${seconds(model.byHand.warm)} for the chain that is triggered by hand. On the real clock, that chain's median gap was ${time(median(byHand.gaps))}.`,
+      `Warnings in the simulated runs: ${model.warnings.length}. ${model.warnings[0] ?? ''}`,
       table(
         ['Charge', ...bills.flatMap(({ words }) => [`Without \`warm\`, ${words}`, 'With'])],
         charges.map((charge) => [charge, ...columns.map((bill) => dollars(bill.dollars(charge)))]),

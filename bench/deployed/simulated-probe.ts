@@ -29,6 +29,9 @@ type Layout = (dag: Dag, steps: number) => void;
 const EMPTY_ITEM_SECONDS = 0.005;
 const CONTAINERS = 50;
 
+/** What Leeward logged as having gone wrong on the way. The runs must succeed all the same. */
+const warnings: string[] = [];
+
 const mapWith =
   (retries: number): Layout =>
   (dag, steps) =>
@@ -50,6 +53,7 @@ async function runOnce(
   if (props.schedule) await account.cloud.runUntil(START + HOUR + 55 * MINUTE);
   else await account.trigger(2 * HOUR);
   const [run] = (await account.observer.runs({ dagId: 'warm' })).items;
+  warnings.push(...account.cloud.surprises.splice(0));
   const attempts = account.atRest();
   if (run?.state !== 'success' || attempts.length !== steps)
     throw new Error(`The run is ${run?.state} after ${attempts.length} attempts at ${steps} steps.`);
@@ -86,6 +90,7 @@ async function measure(sizes: Sizes) {
   const byHand = await both(true, (warm) => runOnce(warm, chain, sizes.chain, 1));
   const many = { maxContainers: CONTAINERS };
   return {
+    warnings,
     gaps: { warm: gapsOf(byHand.warm.attempts), cold: gapsOf(byHand.cold.attempts) },
     byHand: { warm: byHand.warm.seconds, cold: byHand.cold.seconds },
     scheduled: await both(
