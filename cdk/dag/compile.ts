@@ -282,5 +282,9 @@ function cycleError(task: Task, steps: readonly { task: Task }[]): DefinitionErr
 }
 
 export function defaultTasksPerRun(tasks: readonly TaskSpec[]): DagSpec['maxActiveTasksPerRun'] {
-  return tasks.reduce((most, { map }) => Math.max(most, map?.concurrency ?? 0), 64);
+  const placements = tasks.flatMap((task) =>
+    task.type === 'container' ? [task, ...(task.routes ?? []).map(({ placement }) => placement)] : [],
+  );
+  const widths = [...tasks.map(({ map }) => map?.concurrency), ...placements.map((one) => one.warm?.maxContainers)];
+  return widths.reduce((most: number, width = 0) => Math.max(most, width), 64);
 }

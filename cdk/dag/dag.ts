@@ -79,7 +79,7 @@ export interface DagProps<Params = unknown> extends ScheduleProps {
   readonly maxActiveTasks?: number;
   /**
    * Containers at once in one run.
-   * @default - 64, or the largest `concurrency` of a map if that is more
+   * @default - 64, or the largest `concurrency` of a map or `warm.maxContainers` if that is more
    */
   readonly maxActiveTasksPerRun?: number;
   /**

@@ -34,6 +34,7 @@ function app(props: Partial<ContainerProps>, tasks: Task[] | ((role: TaskRole) =
   for (const [index, task] of given.entries()) dag.task(`task${index}`, task);
   return {
     template: () => Template.fromStack(stack),
+    tasksPerRun: () => dag._compile((value) => value).spec.maxActiveTasksPerRun,
     warmth: () => dag._compile((value) => value).spec.tasks.map((task) => 'warm' in task && task.warm),
   };
 }
@@ -108,4 +109,8 @@ test.each<[object, Task[] | undefined, RegExp]>([
 
 test('the installer is plain text, which no service on its way to the container can alter', () => {
   expect(installerScript().match(/[^\n -~]/g)).toBeNull();
+});
+
+test("a run's default limit on tasks leaves room for all of its warm containers", () => {
+  expect([50, 150].map((maxContainers) => app({ warm: { maxContainers } }).tasksPerRun())).toEqual([64, 150]);
 });
