@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NoReturn
 
 from dbt import selected_resources
 from dbt.graph import GraphQueue
+from dbt_common.events.event_manager_client import get_event_manager
 
 from .command import BuildTask, DbtError
 from .project import Project
@@ -21,6 +22,9 @@ class Part(BuildTask):
     hooks: ClassVar[tuple[str, ...]]
 
     def compile_manifest(self) -> None:
+        _skip_unshown_lines()
+        # The packages would otherwise be read again.
+        self.config.dependencies = {**self.project.config.load_dependencies(), self.config.project_name: self.config}
         self.compiler.initialize()
         self.manifest.build_parent_and_child_maps()
         self.graph = self.project.graph
@@ -31,6 +35,13 @@ class Part(BuildTask):
 
     def safe_run_hooks(self, adapter: Any, hook_type: str, context: dict[str, Any]) -> Any:
         return super().safe_run_hooks(adapter, hook_type, context) if hook_type in self.hooks else "success"
+
+
+def _skip_unshown_lines() -> None:
+    """dbt formats each debugging line, and scrubs it of secrets, before it finds that nobody wants it."""
+    for logger in get_event_manager().loggers:
+        if logger.level != "debug":
+            logger.filter = lambda event, passes=logger.filter: event.info.level != "debug" and passes(event)
 
 
 class Nodes(Part):

@@ -34,14 +34,25 @@ def preload() -> None:
         for name in ("leeward_dbt.step", "dbt_common.clients.agate_helper", "multiprocessing.dummy"):
             importlib.import_module(name)
     from dbt.plugins.manager import PluginManager
+    from dbt_common.behavior_flags import BehaviorFlagRendered
 
-    # Each command searches every installed package for plugins.
-    PluginManager.get_prefixed_modules = staticmethod(functools.cache(PluginManager.get_prefixed_modules))
+    # Each command searches every installed package for plugins, and inspects its own stack for each adapter's flag.
+    for owner, name in ((PluginManager, "get_prefixed_modules"), (BehaviorFlagRendered, "_default_source")):
+        setattr(owner, name, staticmethod(functools.cache(getattr(owner, name))))
 
 
 def prepare(project: Project) -> None:
     """Compiles the macros of dbt and its adapter, and those that the nodes call."""
+    import sqlparse
+    from dbt.adapters.factory import get_relation_class_by_name
     from dbt_common.clients.jinja import template_cache
+
+    # These compile their patterns and their serialisers at first use.
+    sqlparse.parse("select 1")
+    with suppress(Exception):
+        get_relation_class_by_name(project.config.credentials.type).create(identifier="any").incorporate()
+        for node in {type(node): node for node in project.nodes}.values():
+            node.to_dict(omit_none=True)
 
     macros = project.manifest.macros
     built_in = ("dbt", f"dbt_{project.config.credentials.type}")
