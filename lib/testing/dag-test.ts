@@ -5,7 +5,7 @@ import { readAll } from '../client/pages';
 import { isWork } from '../engine/kinds/table';
 import type { LaunchRequest } from '../engine/launch';
 import { graphOf } from '../engine/run/graph';
-import { splitInstanceId } from '../engine/run/instance';
+import { splitInstanceId } from '../engine/run/states/instance';
 import type { Pause } from '../runtime/commands/pauses';
 import type { RepairOptions } from '../runtime/commands/refresh';
 import type { Trigger } from '../runtime/commands/triggers';

@@ -9,7 +9,7 @@ import type {
   LaunchResult,
   OutputSearch,
 } from '../engine/launch';
-import { splitInstanceId } from '../engine/run/instance';
+import { splitInstanceId } from '../engine/run/states/instance';
 import type { RunnerTraits } from '../engine/runner-traits';
 import type { LogPage, Runner, Runners } from '../runtime/ports';
 import { DEFAULT_TRAITS } from '../runtime/runner-traits';

@@ -1,7 +1,7 @@
 import { DefinitionError } from 'leeward';
 import { expect, test } from 'vitest';
 import { defineReuse, runToSuccess, SHAPES, type Shape } from '../../bench/work/leeward-shapes';
-import { InstanceStates } from '../../lib/engine/run/instance-states';
+import { InstanceStates } from '../../lib/engine/run/states/instance-states';
 import { recordIn, storedIn } from '../../lib/runtime/store/stored';
 import { newDag } from '../support/dags';
 import { engineTest } from '../support/engine-test';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import * as z from 'zod';
-import { StateStrings } from '../../lib/engine/run/state-strings';
+import { StateStrings } from '../../lib/engine/run/states/state-strings';
 import { recordIn } from '../../lib/runtime/store/stored';
 import { seeded } from '../simulation/random-dag';
 import { newDag } from '../support/dags';

@@ -9,7 +9,7 @@ import { FAULT_ALLOWANCE } from '../../lib/engine/attempt/ending';
 import type { AttemptRecord } from '../../lib/engine/attempt/record';
 import type { RunId } from '../../lib/engine/launch';
 import type { Waiter } from '../../lib/engine/limits/pool';
-import { splitInstanceId } from '../../lib/engine/run/instance';
+import { splitInstanceId } from '../../lib/engine/run/states/instance';
 import type { Runtime } from '../../lib/runtime/runtime-types';
 import { valueIn } from '../../lib/runtime/store/stored';
 import type { TaskSpec } from '../../lib/spec/dag';

@@ -1,6 +1,6 @@
 import { isWork, kindOf } from '../../engine/kinds/table';
 import { graphOf, type Node } from '../../engine/run/graph';
-import { instanceId, parseInstance, splitInstanceId } from '../../engine/run/instance';
+import { instanceId, parseInstance, splitInstanceId } from '../../engine/run/states/instance';
 import { type DagSpec, outputSchemaOf, type WorkSpec } from '../../spec/dag';
 import { prefixed, Refusal, ValueError } from '../../spec/errors';
 import {

@@ -1,5 +1,5 @@
 import { ApiError, type Client, type RunId } from '../../client';
-import { splitInstanceId } from '../../engine/run/instance';
+import { splitInstanceId } from '../../engine/run/states/instance';
 import { Refusal } from '../../spec/errors';
 import { suggest } from '../input/suggest';
 import { readRange } from '../input/times';

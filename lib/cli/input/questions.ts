@@ -1,5 +1,5 @@
 import { createInterface, type Interface } from 'node:readline/promises';
-import { splitInstanceId } from '../../engine/run/instance';
+import { splitInstanceId } from '../../engine/run/states/instance';
 import type { Runtime } from '../../runtime/runtime-types';
 import type { AttemptView } from '../../runtime/views/attempts';
 import type { RunView } from '../../runtime/views/runs';

@@ -4,7 +4,7 @@ import type { GetFact } from '../facts';
 import { isWork, kindOf } from '../kinds/table';
 import type { ContainerRef } from '../launch';
 import { graphOf } from '../run/graph';
-import { splitInstanceId } from '../run/instance';
+import { splitInstanceId } from '../run/states/instance';
 import type { RunnerTraits } from '../runner-traits';
 import type { AttemptRecord, Draft } from './record';
 

@@ -1,5 +1,5 @@
 import { SECOND } from '../../spec/time';
-import { splitInstanceId } from '../run/instance';
+import { splitInstanceId } from '../run/states/instance';
 import type { Fleet } from './fleet';
 import { type AgentContainer, type FleetRecord, type FleetStep, isIdle, type StepId } from './record';
 

@@ -3,8 +3,8 @@ import type { Context, Decision, Effect } from '../decision';
 import type { GetFact } from '../facts';
 import { askNext, awaitedClaim, type Claim, type Claims, placeInQueue, releaseAll } from '../limits/claims';
 import type { PoolId } from '../limits/pool';
-import type { InstanceStates, InstanceStatus } from './instance-states';
 import type { RunRecord } from './record';
+import type { InstanceStates, InstanceStatus } from './states/instance-states';
 
 function claim(record: RunRecord, pool: PoolId, priority: number, time: number, { entropy }: Context): Claim {
   const { id, type, sequence, backfillId, repairId } = record;

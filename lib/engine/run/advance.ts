@@ -8,10 +8,16 @@ import { type FinalState, isFailure, isFinal } from '../states';
 import { Absent, sentenceOf } from '../values/evaluate';
 import { checkDependencies, checkOuterSetups, pastBlocker, type RuleResult } from './dependencies';
 import { awaitedBy, waitingFor } from './distant';
-import { type Instance, isComposite, isItem, isMap, parentOf, seenFrom } from './instance';
-import { carriedOver, type InstanceStates, type InstanceStatus, isSettled, storedChoice } from './instance-states';
-import { renewResources } from './repair';
+import { renewResources } from './repairs/repair';
 import { listOf, type OpenRun, scopeOf } from './run-scope';
+import { type Instance, isComposite, isItem, isMap, parentOf, seenFrom } from './states/instance';
+import {
+  carriedOver,
+  type InstanceStates,
+  type InstanceStatus,
+  isSettled,
+  storedChoice,
+} from './states/instance-states';
 import { isTeardown, tearsDown } from './teardowns';
 
 /** Past this many, errors lose their detail so that the record stays small. */

@@ -11,8 +11,8 @@ import { backfillRequest } from './dependencies';
 import { graphOf } from './graph';
 import { dateDone, hasEnded } from './lifecycle';
 import type { RunMessage, RunRecord } from './record';
+import { omittedIn } from './repairs/subset';
 import { openRun } from './run-scope';
-import { omittedIn } from './subset';
 
 export type DateAction = 'create' | 'rerun' | 'complete' | 'exists' | 'in_progress' | 'expired';
 

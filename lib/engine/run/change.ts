@@ -9,13 +9,13 @@ import { reviewInputs } from './data/inputs';
 import { afterRepair, finishedIn } from './data/stale';
 import { firstDeadlineMs } from './deadlines';
 import { graphOf } from './graph';
-import { type Instance, instanceId, isItem } from './instance';
-import { InstanceStates } from './instance-states';
 import { announce, proceed } from './lifecycle';
 import type { NewRun, Repair, RunRecord, Stopping } from './record';
-import { clear, mark, stopTasks, upgrade } from './repair';
+import { clear, mark, stopTasks, upgrade } from './repairs/repair';
+import { omitOthers } from './repairs/subset';
 import { type OpenRun, openRun, paramsOf } from './run-scope';
-import { omitOthers } from './subset';
+import { type Instance, instanceId, isItem } from './states/instance';
+import { InstanceStates } from './states/instance-states';
 import { checkKept, keptTeardowns } from './teardowns';
 
 // The ways in which a run is made and changed, whichever message asks for them.

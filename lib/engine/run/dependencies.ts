@@ -5,9 +5,9 @@ import { logicalDateOf } from '../run-id';
 import { type FinalState, isFinal, type TaskState } from '../states';
 import { awaitedBy, checkGates } from './distant';
 import { type Node, reach } from './graph';
-import { type Instance, lineage, seenFrom } from './instance';
-import { choiceOf, type InstanceStates, type InstanceStatus, isSettled } from './instance-states';
 import { type OpenRun, openRun } from './run-scope';
+import { type Instance, lineage, seenFrom } from './states/instance';
+import { choiceOf, type InstanceStates, type InstanceStatus, isSettled } from './states/instance-states';
 import { isTeardown, setupsOf, teardownsOf } from './teardowns';
 
 // What a task waits for before it starts: its trigger rule, branches and gates, setups, and the run before.

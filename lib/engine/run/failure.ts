@@ -2,9 +2,9 @@ import { hashOf } from '../../spec/hash';
 import { FAILED_TASKS_NAMED } from '../alerts/announcements';
 import { render, type Sentence, sentence } from '../sentence';
 import { countsAsFailure } from './advance';
-import { type Instance, instanceId, isComposite } from './instance';
 import type { Failure, RunRecord } from './record';
 import { latestAttemptId, type OpenRun } from './run-scope';
+import { type Instance, instanceId, isComposite } from './states/instance';
 import { tearsDown } from './teardowns';
 
 type RunFailure = Pick<RunRecord, 'error' | 'failure' | 'failedInstance'>;

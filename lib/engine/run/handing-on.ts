@@ -5,9 +5,9 @@ import { type Effect, send } from '../decision';
 import { evaluate } from '../values/evaluate';
 import { isSuccess } from './data/previous';
 import { outsideMaps, staleIn, withMarks } from './data/stale';
-import { type Instance, instanceId } from './instance';
 import type { RunMessage, RunRecord } from './record';
 import { latestAttemptId, type OpenRun, scopeOf } from './run-scope';
+import { type Instance, instanceId } from './states/instance';
 
 // What later runs read through `previousOutput` makes them stale only if its value changes. So to rerun an old date
 // leaves a chain of watermarks alone, and makes a running total stale from that date on.

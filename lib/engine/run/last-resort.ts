@@ -2,12 +2,12 @@ import { andThen, type Context, type Decision, type Effect, send, wake } from '.
 import { type LastResort, unlessItThrows } from '../last-resort';
 import { releaseAll } from '../limits/claims';
 import { stop } from './change';
-import { instanceId } from './instance';
-import { isSettled } from './instance-states';
 import { announce, dateDone, hasEnded, stepDone } from './lifecycle';
 import { runMachine } from './machine';
 import type { RunRecord } from './record';
 import { openRun } from './run-scope';
+import { instanceId } from './states/instance';
+import { isSettled } from './states/instance-states';
 
 /** Stops the run as a cancel would, so that its teardowns still run. Only if that throws too is it ended outright. */
 export const failRun: LastResort<'run', RunRecord> = ({ id, record, message, why }, context) => {

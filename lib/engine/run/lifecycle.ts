@@ -20,9 +20,9 @@ import { backfillRequest, pastBlocker } from './dependencies';
 import { dispatch, isReady } from './dispatch';
 import { failedTasksOf, failureOf } from './failure';
 import { handOn } from './handing-on';
-import { isSettled } from './instance-states';
 import type { RunRecord } from './record';
 import type { OpenRun } from './run-scope';
+import { isSettled } from './states/instance-states';
 import { expectRun } from './warm/expecting';
 
 export function hasEnded({ state }: Pick<RunRecord, 'state'>): boolean {

@@ -12,15 +12,15 @@ import { onBackfill, onBackfillCancelled } from './backfilling';
 import { applyRepair, begin, change, create, stop } from './change';
 import { onInput, reviewInputs } from './data/inputs';
 import { onPreviousChanged } from './handing-on';
-import { isItem, parseInstance } from './instance';
-import { storedChoice } from './instance-states';
 import { expire, hasEnded, onPurge, sendToDag } from './lifecycle';
 import type { NewRun, RunMessage, RunRecord } from './record';
-import { previewRepair } from './repair-preview';
 import { onRepairStep } from './repair-step';
+import { previewRepair } from './repairs/repair-preview';
+import { omittedIn } from './repairs/subset';
 import { type OpenRun, openRun } from './run-scope';
 import { followedBy } from './skip-list';
-import { omittedIn } from './subset';
+import { isItem, parseInstance } from './states/instance';
+import { storedChoice } from './states/instance-states';
 
 export const runMachine: Machine<'run', RunRecord> = {
   decide(id, record, message, context) {

@@ -14,7 +14,7 @@ import type { Awaiting } from './data/awaiting';
 import type { Input } from './data/inputs';
 import type { StaleSummary } from './data/stale';
 import type { Unfinished } from './data/writes';
-import type { PackedStates } from './instance-states';
+import type { PackedStates } from './states/instance-states';
 
 export interface NewRun {
   readonly type: RunType;

@@ -1,6 +1,6 @@
 import type { FactName, GetFact } from '../facts';
-import type { Basis } from './instance-states';
 import type { OpenRun } from './run-scope';
+import type { Basis } from './states/instance-states';
 
 const UNCHANGING: readonly FactName[] = ['version', 'params', 'output', 'largeOutput', 'memory'];
 /** Roughly what each string that was read costs to keep. */

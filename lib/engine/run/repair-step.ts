@@ -3,10 +3,10 @@ import { type Context, type Decision, send } from '../decision';
 import type { RunId } from '../launch';
 import { isSameRun, type RepairMessage, type RepairRecord } from '../repair';
 import { applyRepair, change, create } from './change';
-import { isComing } from './coming-inputs';
 import { isFollowed, readInput, reviewInputs } from './data/inputs';
 import { toRefresh } from './data/stale';
 import type { RunMessage, RunRecord } from './record';
+import { isComing } from './repairs/coming-inputs';
 import { openRun } from './run-scope';
 
 type Step = RunMessage & { type: 'repairStep' };

@@ -16,10 +16,10 @@ import { Absent, type Asking, evaluate, type Scope } from '../values/evaluate';
 import { partitionUpdates } from './data/inputs';
 import { successValue } from './data/previous';
 import { graphOf, type Node } from './graph';
-import { type Instance, instanceId, isItem, isMap, lineage, seenFrom } from './instance';
-import { InstanceStates, type InstanceStatus } from './instance-states';
 import type { RunRecord } from './record';
 import { remembered } from './remembered';
+import { type Instance, instanceId, isItem, isMap, lineage, seenFrom } from './states/instance';
+import { InstanceStates, type InstanceStatus } from './states/instance-states';
 import { tearsDown } from './teardowns';
 
 /** A run, opened for reading. */

@@ -1,8 +1,8 @@
 import { isList, isObject } from '../../spec/values/json';
 import { isWork, skipsOf } from '../kinds/table';
 import type { Node } from './graph';
-import type { Instance } from './instance';
 import { type OpenRun, outputOf } from './run-scope';
+import type { Instance } from './states/instance';
 import { isTeardown } from './teardowns';
 
 /** The tasks that a step follows, if it may skip others and its output lists some in `skip`. It must have succeeded. */

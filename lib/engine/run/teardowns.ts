@@ -1,9 +1,9 @@
 import { Refusal } from '../../spec/errors';
 import { isFinal } from '../states';
 import type { Node } from './graph';
-import { type Instance, instanceId, isItem, isMap, lineage, seenFrom, splitInstanceId } from './instance';
-import type { InstanceStates, InstanceStatus } from './instance-states';
 import type { Selection } from './record';
+import { type Instance, instanceId, isItem, isMap, lineage, seenFrom, splitInstanceId } from './states/instance';
+import type { InstanceStates, InstanceStatus } from './states/instance-states';
 
 // What was set up is torn down, unless a person says otherwise by name.
 

@@ -8,10 +8,19 @@ import { staleIn } from '../run/data/stale';
 import { pastBlocker } from '../run/dependencies';
 import { awaitedBy, conditionsOf } from '../run/distant';
 import { errorOf } from '../run/failure';
-import { type Instance, instanceId, isComposite, isItem, isMap, lineage, parentOf, seenFrom } from '../run/instance';
-import { choiceOf, type InstanceStatus, isSettled } from '../run/instance-states';
 import { hasEnded } from '../run/lifecycle';
 import { latestAttemptId, lookingWith, type OpenRun } from '../run/run-scope';
+import {
+  type Instance,
+  instanceId,
+  isComposite,
+  isItem,
+  isMap,
+  lineage,
+  parentOf,
+  seenFrom,
+} from '../run/states/instance';
+import { choiceOf, type InstanceStatus, isSettled } from '../run/states/instance-states';
 import { listed, type Sentence, sentence } from '../sentence';
 import { isFinal } from '../states';
 import { attemptBlocker, claimBlocker } from './attempt';

@@ -1,5 +1,5 @@
 import { ownersOf } from '../../engine/alerts/owners';
-import { splitInstanceId } from '../../engine/run/instance';
+import { splitInstanceId } from '../../engine/run/states/instance';
 import { merged } from '../../spec/merged';
 import type { Events } from '../ports';
 import type { Services } from './commit';

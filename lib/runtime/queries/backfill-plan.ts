@@ -1,7 +1,7 @@
 import { type BackfillPlan, slotBeyond } from '../../engine/backfill';
 import { instantOf } from '../../engine/intervals';
 import { checkParams } from '../../engine/params';
-import { withNeeds } from '../../engine/run/subset';
+import { withNeeds } from '../../engine/run/repairs/subset';
 import type { Instant } from '../../spec/dag';
 import { invalidField, Refusal } from '../../spec/errors';
 import { LIMITS } from '../../spec/limits';

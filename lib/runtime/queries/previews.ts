@@ -2,7 +2,7 @@ import type { DagRecord } from '../../engine/dag/record';
 import { gather } from '../../engine/facts';
 import { isTooLarge, type Waiter } from '../../engine/limits/pool';
 import { digestOf } from '../../engine/preview';
-import { splitInstanceId } from '../../engine/run/instance';
+import { splitInstanceId } from '../../engine/run/states/instance';
 import { iso } from '../../spec/time';
 import type { Visibility } from '../access/visibility';
 import type { Services } from '../core/commit';

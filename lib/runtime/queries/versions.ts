@@ -1,8 +1,8 @@
 import type { AttemptRecord } from '../../engine/attempt/record';
 import { gather } from '../../engine/facts';
 import type { RunId } from '../../engine/launch';
-import { type Instance, instanceId } from '../../engine/run/instance';
 import { type OpenRun, openRun, paramsOf } from '../../engine/run/run-scope';
+import { type Instance, instanceId } from '../../engine/run/states/instance';
 import type { DagSpec } from '../../spec/dag';
 import type { DagVersion } from '../../spec/deploy/manifest';
 import { type Change, diffVersions } from '../../spec/diff';

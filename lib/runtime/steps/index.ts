@@ -1,5 +1,5 @@
 import type { AttemptId } from '../../engine/launch';
-import { parseInstance } from '../../engine/run/instance';
+import { parseInstance } from '../../engine/run/states/instance';
 import { Refusal } from '../../spec/errors';
 import type { Json } from '../../spec/values/json';
 import type { Commands } from '../commands';

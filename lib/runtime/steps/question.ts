@@ -1,7 +1,7 @@
 import type { AttemptId } from '../../engine/launch';
-import type { Instance } from '../../engine/run/instance';
-import type { InstanceStates } from '../../engine/run/instance-states';
 import type { RunRecord } from '../../engine/run/record';
+import type { Instance } from '../../engine/run/states/instance';
+import type { InstanceStates } from '../../engine/run/states/instance-states';
 import { invalidField } from '../../spec/errors';
 import { isId } from '../../spec/names';
 

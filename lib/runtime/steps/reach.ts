@@ -1,10 +1,10 @@
 import type { RunId } from '../../engine/launch';
 import type { Node } from '../../engine/run/graph';
-import { type Instance, isMap, itemOf, parseInstance, suffixOf } from '../../engine/run/instance';
-import type { InstanceStates } from '../../engine/run/instance-states';
 import type { RunRecord } from '../../engine/run/record';
-import { exists } from '../../engine/run/repair';
+import { exists } from '../../engine/run/repairs/repair';
 import { openRun } from '../../engine/run/run-scope';
+import { type Instance, isMap, itemOf, parseInstance, suffixOf } from '../../engine/run/states/instance';
+import type { InstanceStates } from '../../engine/run/states/instance-states';
 import { Refusal } from '../../spec/errors';
 import type { Services } from '../core/commit';
 import { readRecord } from '../store/stored';

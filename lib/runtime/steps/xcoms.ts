@@ -1,8 +1,8 @@
 import { LRUCache } from 'lru-cache';
 import pMap from 'p-map';
-import type { Instance } from '../../engine/run/instance';
-import { isSettled } from '../../engine/run/instance-states';
 import { openRun, outputOf } from '../../engine/run/run-scope';
+import type { Instance } from '../../engine/run/states/instance';
+import { isSettled } from '../../engine/run/states/instance-states';
 import { hashOf } from '../../spec/hash';
 import { LIMITS } from '../../spec/limits';
 import { isObject } from '../../spec/values/json';

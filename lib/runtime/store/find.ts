@@ -1,9 +1,9 @@
 import type { DagRecord } from '../../engine/dag/record';
 import type { RunId } from '../../engine/launch';
-import { type Instance, parseInstance } from '../../engine/run/instance';
 import type { RunRecord } from '../../engine/run/record';
-import { exists } from '../../engine/run/repair';
+import { exists } from '../../engine/run/repairs/repair';
 import type { OpenRun } from '../../engine/run/run-scope';
+import { type Instance, parseInstance } from '../../engine/run/states/instance';
 import type { DagSpec } from '../../spec/dag';
 import { Refusal } from '../../spec/errors';
 import type { Services } from '../core/commit';

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { AttemptView, Client, RunId, RunResult, RunView } from '../../../client';
 import { graphOf } from '../../../engine/run/graph';
-import { instanceId, isComposite, seenFrom } from '../../../engine/run/instance';
+import { instanceId, isComposite, seenFrom } from '../../../engine/run/states/instance';
 import { Refusal } from '../../../spec/errors';
 import { canChange } from '../../../spec/values/expression';
 import { findSubject, nameOf, referencesOf, type Subject } from '../../authoring/isolation';

@@ -13,8 +13,8 @@ import {
   FILES_DIRECTORY,
   type PythonRequest,
 } from '../../launch';
-import type { Instance } from '../../run/instance';
 import { type OpenRun, runField, scopeOf } from '../../run/run-scope';
+import type { Instance } from '../../run/states/instance';
 import { expandArguments } from '../../values/arguments';
 import { evaluate, type Scope } from '../../values/evaluate';
 import type { RetryState, StoredRequest } from '../record';

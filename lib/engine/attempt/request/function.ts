@@ -3,8 +3,8 @@ import { ValueError } from '../../../spec/errors';
 import { hashOf } from '../../../spec/hash';
 import { LIMITS } from '../../../spec/limits';
 import type { AttemptId } from '../../launch';
-import type { Instance } from '../../run/instance';
 import { type OpenRun, scopeOf } from '../../run/run-scope';
+import type { Instance } from '../../run/states/instance';
 import { evaluate } from '../../values/evaluate';
 import { contextVariables, INLINE_BYTES, type Prepared } from './container';
 

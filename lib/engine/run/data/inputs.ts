@@ -7,10 +7,10 @@ import type { Decision, Effect } from '../../decision';
 import type { GetFact } from '../../facts';
 import type { RunId } from '../../launch';
 import { graphOf, type Node, reach } from '../graph';
-import { type Instance, parseInstance } from '../instance';
-import { InstanceStates } from '../instance-states';
 import type { RunMessage, RunRecord } from '../record';
 import type { OpenRun } from '../run-scope';
+import { type Instance, parseInstance } from '../states/instance';
+import { InstanceStates } from '../states/instance-states';
 import { hasBegun, staleIn, usersOf, withMarks } from './stale';
 
 /** Something outside a run that the run has used: partitions of an asset, or runs of another DAG. */

@@ -5,8 +5,8 @@ import type { JsonObject } from '../../../spec/values/json';
 import { isPartial, standsForItsDates } from '../../date-runs';
 import type { GetFact } from '../../facts';
 import { graphOf } from '../graph';
-import { InstanceStates } from '../instance-states';
 import type { RunRecord } from '../record';
+import { InstanceStates } from '../states/instance-states';
 
 // What `previousOutput` and `dag.run.previousSuccess` refer to, and what retention keeps for them.
 

@@ -2,10 +2,10 @@ import { intervalOf } from '../../data/interval';
 import { type Effect, send } from '../../decision';
 import { isFinal } from '../../states';
 import type { Node } from '../graph';
-import { type Instance, instanceId, isComposite, isItem, lineage, parseInstance, seenFrom } from '../instance';
-import type { InstanceStates, InstanceStatus } from '../instance-states';
 import type { RunRecord } from '../record';
 import type { OpenRun } from '../run-scope';
+import { type Instance, instanceId, isComposite, isItem, lineage, parseInstance, seenFrom } from '../states/instance';
+import type { InstanceStates, InstanceStatus } from '../states/instance-states';
 import type { Input } from './inputs';
 
 // A result is stale if it rests on one that has since been redone. A run stores a mark only on the instances that

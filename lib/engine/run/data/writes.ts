@@ -4,9 +4,9 @@ import type { AssetUpdate } from '../../data/updates';
 import { isPartial, standsForItsDates } from '../../date-runs';
 import { type Context, type Effect, send } from '../../decision';
 import type { Graph, Node } from '../graph';
-import type { Instance } from '../instance';
 import type { RunRecord } from '../record';
 import type { OpenRun } from '../run-scope';
+import type { Instance } from '../states/instance';
 
 // Each writer's success updates its assets. But where several tasks of a run write one asset, each makes only a share
 // of the partition, which must wait for the rest.

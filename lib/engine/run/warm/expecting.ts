@@ -4,8 +4,8 @@ import type { ComingSlot } from '../../fleet/record';
 import { kindOf } from '../../kinds/table';
 import type { RunId } from '../../launch';
 import type { Node } from '../graph';
-import type { Instance } from '../instance';
 import type { OpenRun } from '../run-scope';
+import type { Instance } from '../states/instance';
 import { fleetOfTask, mayBeWarm, type NamedShape, type PlannedRun } from './shape';
 
 // When a run or a DAG tells fleets to look at what is coming. Each fleet then works out for itself what it needs.

@@ -1,11 +1,17 @@
 import { gather } from '../../../engine/facts';
 import { instantOf } from '../../../engine/intervals';
 import { graphOf } from '../../../engine/run/graph';
-import { type Instance, instanceId, isComposite, parseInstance, splitInstanceId } from '../../../engine/run/instance';
-import type { InstanceStates } from '../../../engine/run/instance-states';
 import type { RunRecord } from '../../../engine/run/record';
-import { clear, exists, upgrade } from '../../../engine/run/repair';
+import { clear, exists, upgrade } from '../../../engine/run/repairs/repair';
 import { openRun } from '../../../engine/run/run-scope';
+import {
+  type Instance,
+  instanceId,
+  isComposite,
+  parseInstance,
+  splitInstanceId,
+} from '../../../engine/run/states/instance';
+import type { InstanceStates } from '../../../engine/run/states/instance-states';
 import type { Instant } from '../../../spec/dag';
 import { invalidField, Refusal } from '../../../spec/errors';
 import { LIMITS } from '../../../spec/limits';

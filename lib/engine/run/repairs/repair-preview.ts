@@ -1,10 +1,10 @@
-import type { GetFact } from '../facts';
-import { digestOf, type Preview } from '../preview';
-import { isFinal, type TaskState } from '../states';
-import { type Instance, instanceId, isComposite } from './instance';
-import { BLANK, type InstanceStates, shownState } from './instance-states';
-import type { Repair, RunRecord } from './record';
-import { openRun } from './run-scope';
+import type { GetFact } from '../../facts';
+import { digestOf, type Preview } from '../../preview';
+import { isFinal, type TaskState } from '../../states';
+import type { Repair, RunRecord } from '../record';
+import { openRun } from '../run-scope';
+import { type Instance, instanceId, isComposite } from '../states/instance';
+import { BLANK, type InstanceStates, shownState } from '../states/instance-states';
 
 const CHANGES_SHOWN = 500;
 

@@ -1,8 +1,8 @@
-import { Refusal } from '../../spec/errors';
-import { questionOf } from '../kinds/table';
-import { type Node, reach } from './graph';
-import { type Instance, instanceId, lineage, outermostOf, seenFrom } from './instance';
-import type { InstanceStates } from './instance-states';
+import { Refusal } from '../../../spec/errors';
+import { questionOf } from '../../kinds/table';
+import { type Node, reach } from '../graph';
+import { type Instance, instanceId, lineage, outermostOf, seenFrom } from '../states/instance';
+import type { InstanceStates } from '../states/instance-states';
 
 // An approval that names its approvers is worth nothing if anyone else can go round it.
 

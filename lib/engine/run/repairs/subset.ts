@@ -1,12 +1,12 @@
-import type { DagSpec } from '../../spec/dag';
-import { Refusal } from '../../spec/errors';
-import { skipsOf } from '../kinds/table';
+import type { DagSpec } from '../../../spec/dag';
+import { Refusal } from '../../../spec/errors';
+import { skipsOf } from '../../kinds/table';
+import { conditionsOf } from '../distant';
+import { graphOf, type Node, reach } from '../graph';
+import { type Instance, outermostOf } from '../states/instance';
+import type { InstanceStates } from '../states/instance-states';
+import { teardownsOf } from '../teardowns';
 import { needsApprover } from './approvals';
-import { conditionsOf } from './distant';
-import { graphOf, type Node, reach } from './graph';
-import { type Instance, outermostOf } from './instance';
-import type { InstanceStates } from './instance-states';
-import { teardownsOf } from './teardowns';
 
 /** The named tasks, with what they cannot run without: the outputs they use, their branches, approvers, setups and teardowns. */
 export function withNeeds(spec: DagSpec, ids: readonly string[]): string[] {

@@ -1,12 +1,12 @@
-import { Refusal } from '../../spec/errors';
-import { partsOf } from '../../spec/values/expression';
-import type { StopCause } from '../attempt/record';
-import { skipsOf } from '../kinds/table';
-import { isFailure, isFinal } from '../states';
-import type { Advance } from './advance';
-import { omittedApprovals } from './approvals';
-import { DistantDependants } from './distant';
-import { type Graph, isUpstreamOf, type Node } from './graph';
+import { Refusal } from '../../../spec/errors';
+import { partsOf } from '../../../spec/values/expression';
+import type { StopCause } from '../../attempt/record';
+import { skipsOf } from '../../kinds/table';
+import { isFailure, isFinal } from '../../states';
+import type { Advance } from '../advance';
+import { DistantDependants } from '../distant';
+import { type Graph, isUpstreamOf, type Node } from '../graph';
+import type { Repair, Selection } from '../record';
 import {
   type Instance,
   instanceId,
@@ -17,10 +17,8 @@ import {
   parentOf,
   parseInstance,
   seenFrom,
-} from './instance';
-import { carriedOver, type InstanceStates, type InstanceStatus } from './instance-states';
-import type { Repair, Selection } from './record';
-import { reopenOmitted } from './subset';
+} from '../states/instance';
+import { carriedOver, type InstanceStates, type InstanceStatus } from '../states/instance-states';
 import {
   isTeardown,
   isTearingDown,
@@ -29,7 +27,9 @@ import {
   setupsOf,
   teardownsOf,
   teardownsStillNeeded,
-} from './teardowns';
+} from '../teardowns';
+import { omittedApprovals } from './approvals';
+import { reopenOmitted } from './subset';
 
 /** What is left of a status whose attempt, if it has one, is no longer wanted. */
 function abandoned(status: InstanceStatus, cause: StopCause): Omit<InstanceStatus, 'state'> {

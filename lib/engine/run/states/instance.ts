@@ -1,5 +1,5 @@
-import { kindOf } from '../kinds/table';
-import type { Graph, Node } from './graph';
+import { kindOf } from '../../kinds/table';
+import type { Graph, Node } from '../graph';
 
 /** A task, with an index for each map around it. A mapped task's items have one more than the map as a whole. */
 export interface Instance {

@@ -1,6 +1,6 @@
-import type { StopCause } from '../attempt/record';
-import { isFinal, type TaskState } from '../states';
-import type { Graph, Node } from './graph';
+import type { StopCause } from '../../attempt/record';
+import { isFinal, type TaskState } from '../../states';
+import type { Graph, Node } from '../graph';
 import { type Instance, isMap, itemOf, parseInstance, suffixOf } from './instance';
 import { type PackedStrings, type Place, positions, StateStrings } from './state-strings';
 

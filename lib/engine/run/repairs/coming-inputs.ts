@@ -1,13 +1,13 @@
-import { MINUTE } from '../../spec/time';
-import { producersOf, runsOver } from '../data/coverage';
-import { type Interval, overlaps } from '../data/interval';
-import type { Context } from '../decision';
-import { gather } from '../facts';
-import { isSameRun } from '../repair';
-import { isFinal } from '../states';
-import { type Input, instancesBehind, runsIn } from './data/inputs';
-import type { RunRecord } from './record';
-import { latestAttemptId, openRun, progressOf } from './run-scope';
+import { MINUTE } from '../../../spec/time';
+import { producersOf, runsOver } from '../../data/coverage';
+import { type Interval, overlaps } from '../../data/interval';
+import type { Context } from '../../decision';
+import { gather } from '../../facts';
+import { isSameRun } from '../../repair';
+import { isFinal } from '../../states';
+import { type Input, instancesBehind, runsIn } from '../data/inputs';
+import type { RunRecord } from '../record';
+import { latestAttemptId, openRun, progressOf } from '../run-scope';
 
 /** How long a result may take to reach its partition. */
 const NEWS_DELAY = 30 * MINUTE;
