@@ -2,6 +2,6 @@
 import { join } from 'node:path';
 import { DATA, readRecording, recordWithAirflow, writeRecording } from './support/recording';
 
-recordWithAirflow(join(DATA, 'features'), readRecording('features.json')).then((recording) =>
+void recordWithAirflow(join(DATA, 'features'), readRecording('features.json')).then((recording) =>
   writeRecording('features.json', recording),
 );
