@@ -117,8 +117,16 @@ export async function simulateData(seed: number, dag: (id: string, props?: Props
   };
   const result = () => [...referee.broken, ...cloud.surprises];
   // The platform's faults can use up a task's allowance. What waits for it then rightly goes on waiting.
-  const hasFailed = async () =>
-    (await observer.runs({ state: 'failed' })).items.some(({ error }) => /lost|platform/.test(error ?? ''));
+  async function hasFailed(): Promise<boolean> {
+    for (const run of (await observer.runs({ state: 'failed' })).items) {
+      // A task that was lost, and then redone without its downstream, leaves that failed and is no longer the run's error.
+      const isLeftFailed = run.dagId === 'long' && /"sum" could not run/.test(run.error ?? '');
+      const tries = isLeftFailed ? (await observer.attempts(run, 'clean', { limit: 100 })).items : [];
+      const errors = [run.error, ...tries.filter(({ state }) => state === 'failed').map(({ message }) => message)];
+      if (errors.some((error) => /lost|platform/.test(error ?? ''))) return true;
+    }
+    return false;
+  }
   if (await hasFailed()) return result();
 
   const before = referee.atRest(cloud);
