@@ -64,11 +64,11 @@ export {
   TaskFunction,
   type TaskFunctionProps,
 } from './function/task-function';
+export type { OidcProps } from './installation/access/oidc';
 export type { AdoptProps } from './installation/adoption';
 export { type AlertDestination, type DestinationProps, slack, webhook } from './installation/alerts/destinations';
 export type { AlertOptions } from './installation/alerts/filter';
 export type { IRunEvents } from './installation/alerts/run-events';
-export type { OidcProps } from './installation/oidc';
 export { type IOrchestrator, Orchestrator } from './installation/orchestrator';
 export type { OrchestratorProps } from './installation/orchestrator-props';
 export { type AthenaQueryOptions, athenaQuery } from './jobs/athena';

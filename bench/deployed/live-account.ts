@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Dag } from 'leeward';
-import { DEFAULT_SCHEDULERS } from '../../cdk/installation/scheduler';
+import { DEFAULT_SCHEDULERS } from '../../cdk/installation/functions/scheduler';
 import { ENDPOINT_VARIABLE } from '../../lib/agent/aws/aws-calls';
 import { awsPorts } from '../../lib/aws/ports';
 import { settingsFrom } from '../../lib/aws/settings';

@@ -8,10 +8,10 @@ import type { DagAccess } from '../../lib/spec/roles';
 import { checkTimezone } from '../../lib/spec/schedule/timetable';
 import type { Expression } from '../../lib/spec/values/expression';
 import { applySchema } from '../../lib/spec/values/schema';
+import { accessOf } from '../installation/access/roles';
 import type { EventSubject } from '../installation/alerts/rules';
 import { withRunEvents } from '../installation/alerts/run-events';
 import type { IOrchestrator } from '../installation/orchestrator';
-import { accessOf } from '../installation/roles';
 import { Registration } from '../registration/registration';
 import {
   at,

@@ -6,8 +6,8 @@ import { Architecture, Code, type IVersion, Function as Lambda, Runtime } from '
 import { LogGroup } from 'aws-cdk-lib/aws-logs';
 import type { Construct } from 'constructs';
 import { installationNames, VALUES_RESOURCE } from '../../lib/spec/deploy/deployment';
+import { registrarService } from '../installation/functions/registrar';
 import { allow, arnOf } from '../installation/grants';
-import { registrarService } from '../installation/registrar';
 import { deployedStackOf } from '../installation/shared-values';
 import { digest } from '../synthesis/digest';
 import type { BundledFunctionProps } from './task-function-props';

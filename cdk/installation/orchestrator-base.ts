@@ -5,6 +5,7 @@ import type { Grant, IGrantable } from 'aws-cdk-lib/aws-iam';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import { Construct } from 'constructs';
 import type { MetricName } from '../../lib/spec/deploy/events';
+import { grantRole } from './access/roles';
 import { AlertRoute } from './alerts/alert-route';
 import { AlertDestination } from './alerts/destinations';
 import type { AlertOptions } from './alerts/filter';
@@ -12,7 +13,6 @@ import type { EventSubject } from './alerts/rules';
 import { withRunEvents } from './alerts/run-events';
 import { leewardMetric, type Monitoring } from './monitoring';
 import type { IOrchestrator } from './orchestrator';
-import { grantRole } from './roles';
 import type { SharedValues } from './shared-values';
 
 /** What an installation offers whether it is made in this app or found by name. */

@@ -13,9 +13,9 @@ import type { RoleSettings } from '../../lib/spec/roles';
 import { DAY } from '../../lib/spec/time';
 import { at, flag, knownOnly, milliseconds, optional, wholeNumber } from '../synthesis/checks';
 import { refuseReferences } from '../synthesis/markers';
+import { type OidcProps, oidcVariables } from './access/oidc';
+import { checkRoles } from './access/roles';
 import { type AdoptProps, checkAdoption } from './adoption';
-import { type OidcProps, oidcVariables } from './oidc';
-import { checkRoles } from './roles';
 
 export interface OrchestratorProps {
   /**

@@ -10,20 +10,20 @@ import type { InstallationVariables } from '../../lib/spec/deploy/deployment';
 import type { MetricName } from '../../lib/spec/deploy/events';
 import { rolesFrom } from '../../lib/spec/roles';
 import { isLocalSynthesis } from '../synthesis/local-synthesis';
-import { AgentApi } from './agent-api';
+import { firstAdminId } from './access/sign-in';
 import type { IRunEvents } from './alerts/run-events';
-import { Api } from './api';
+import { AgentApi } from './functions/agent-api';
+import { Api } from './functions/api';
+import { Invoker } from './functions/invoker';
+import { Lifecycle } from './functions/lifecycle';
+import { Registrar } from './functions/registrar';
+import { DEFAULT_SCHEDULERS, Scheduler } from './functions/scheduler';
 import { Inbox } from './inbox';
-import { Invoker } from './invoker';
-import { Lifecycle } from './lifecycle';
 import { Monitoring } from './monitoring';
 import { defaultVpc, outboundOnlyGroup, placeTasks, publicAddress } from './network';
 import { OrchestratorBase } from './orchestrator-base';
 import { checkName, checkProps, type OrchestratorProps, refuse, settingsOf } from './orchestrator-props';
-import { Registrar } from './registrar';
-import { DEFAULT_SCHEDULERS, Scheduler } from './scheduler';
 import { deployedStackOf, publishValues, readValue, type SharedValues } from './shared-values';
-import { firstAdminId } from './sign-in';
 import { Storage } from './storage';
 
 /** An installation of Leeward, made in this app or found by its name. */

@@ -3,7 +3,7 @@ import { Command } from 'commander';
 import { slack } from 'leeward';
 import { afterEach, beforeAll, expect, test, vi } from 'vitest';
 import { createApp } from '../../lib/api/app';
-import { addAlerts } from '../../lib/cli/commands/alerts';
+import { addAlerts } from '../../lib/cli/commands/health/alerts';
 import * as connecting from '../../lib/cli/context/connect';
 import { createClient } from '../../lib/client';
 import type { Delivery } from '../../lib/spec/deploy/alerts';

@@ -9,7 +9,7 @@ import { Secret } from 'aws-cdk-lib/aws-secretsmanager';
 import { Construct } from 'constructs';
 import { Container, Dag, type IOrchestrator, Orchestrator, Pool, sh } from 'leeward';
 import { afterEach, beforeAll, describe, expect, test, vi } from 'vitest';
-import { REGISTRAR_TIMEOUT } from '../../cdk/installation/registrar';
+import { REGISTRAR_TIMEOUT } from '../../cdk/installation/functions/registrar';
 import { LOCAL_MANIFEST_SUFFIX, LOCAL_SYNTH_VARIABLE, type LocalManifest } from '../../lib/spec/deploy/assembly';
 import { type RegistrationProperties, VALUES_RESOURCE } from '../../lib/spec/deploy/deployment';
 import type { Manifest } from '../../lib/spec/deploy/manifest';

@@ -3,7 +3,7 @@ import { App, Fn, Stack } from 'aws-cdk-lib';
 import { ContainerImage } from 'aws-cdk-lib/aws-ecs';
 import { Container, Dag, Orchestrator } from 'leeward';
 import { afterEach, beforeAll, expect, test, vi } from 'vitest';
-import { REGISTRAR_TIMEOUT } from '../../cdk/installation/registrar';
+import { REGISTRAR_TIMEOUT } from '../../cdk/installation/functions/registrar';
 import type { Item } from '../../lib/runtime/ports';
 import { createRuntime } from '../../lib/runtime/runtime';
 import { packBody } from '../../lib/runtime/store/body';

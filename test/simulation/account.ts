@@ -1,14 +1,14 @@
 import { Duration } from 'aws-cdk-lib';
 import type { Dag } from 'leeward';
 import { FILE_HELPER_IMAGE } from '../../cdk/container/task-definition';
-import { DEFAULT_SCHEDULERS } from '../../cdk/installation/scheduler';
+import { DEFAULT_SCHEDULERS } from '../../cdk/installation/functions/scheduler';
 import type { Runtime } from '../../lib/runtime/runtime-types';
 import { MINUTE, SECOND } from '../../lib/spec/time';
 import { compileDags } from '../../lib/testing/compile';
 import { bindingFor, Cloud, type CloudOptions } from './cloud';
 import { functionBindingFor } from './lambda';
 import { seeded } from './random-dag';
-import { Referee } from './referee';
+import { Referee } from './referees/referee';
 import { CALM } from './weather';
 
 export const NEW_ACCOUNT_CONCURRENCY = 10;

@@ -2,7 +2,7 @@
 import { Function as Lambda } from 'aws-cdk-lib/aws-lambda';
 import { file, TaskFunction } from 'leeward';
 import { expect, test, vi } from 'vitest';
-import { DEFAULT_SCHEDULERS } from '../../cdk/installation/scheduler';
+import { DEFAULT_SCHEDULERS } from '../../cdk/installation/functions/scheduler';
 import { MINUTE, SECOND } from '../../lib/spec/time';
 import { TESTER } from '../../lib/testing/test-run';
 import { workshop } from '../support/dags';

@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { NoSuchKey } from '@aws-sdk/client-s3';
-import { AGENT_API_MEMORY_MIB } from '../../cdk/installation/agent-api';
-import { DEFAULT_SCHEDULERS } from '../../cdk/installation/scheduler';
+import { AGENT_API_MEMORY_MIB } from '../../cdk/installation/functions/agent-api';
+import { DEFAULT_SCHEDULERS } from '../../cdk/installation/functions/scheduler';
 import { BusEvents } from '../../lib/aws/messaging/bus-events';
 import { SqsBacklog } from '../../lib/aws/messaging/sqs-backlog';
 import { SqsTimers } from '../../lib/aws/messaging/sqs-timers';

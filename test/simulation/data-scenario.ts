@@ -10,7 +10,7 @@ import { TESTER } from '../../lib/testing/test-run';
 import type { Props } from '../support/dags';
 import { bindingFor, Cloud, START } from './cloud';
 import { seeded } from './random-dag';
-import { Referee } from './referee';
+import { Referee } from './referees/referee';
 import { randomWeather } from './weather';
 
 const LONG = 4 * MINUTE;

@@ -13,7 +13,7 @@ import { TESTER } from '../../lib/testing/test-run';
 import { workshop } from '../support/dags';
 import { bindingFor, Cloud, START } from './cloud';
 import { seeded } from './random-dag';
-import { Referee } from './referee';
+import { Referee } from './referees/referee';
 import { randomWeather } from './weather';
 
 const DAYS = [5, 4, 3, 2].map((ago) => (Math.floor(START / DAY) - ago) * DAY) as [number, number, number, number];

@@ -25,7 +25,7 @@ import type { Execution } from './fargate';
 import { jobBindingFor } from './jobs';
 import { functionBindingFor } from './lambda';
 import { type Behaviour, type Chance, randomDag, seeded, stubOf } from './random-dag';
-import { Referee } from './referee';
+import { Referee } from './referees/referee';
 import { randomWeather } from './weather';
 
 /** The schedule is registered long before its first slot, however the weather delays that. */

@@ -7,7 +7,7 @@ import { TESTER } from '../../lib/testing/test-run';
 import { workshop } from '../support/dags';
 import { bindingFor, Cloud } from './cloud';
 import { seeded } from './random-dag';
-import { Referee } from './referee';
+import { Referee } from './referees/referee';
 import { randomWeather } from './weather';
 
 const CHECKS: readonly Stub[] = [{ exitCode: 75 }, { exitCode: 75 }, { exitCode: 1 }, {}, { takes: Duration.days(2) }];

@@ -7,7 +7,7 @@ import { compileDags } from '../../lib/testing/compile';
 import { TESTER } from '../../lib/testing/test-run';
 import { bindingFor, Cloud } from '../simulation/cloud';
 import { seeded } from '../simulation/random-dag';
-import { Referee } from '../simulation/referee';
+import { Referee } from '../simulation/referees/referee';
 import { randomWeather } from '../simulation/weather';
 import { takes, warmDag } from './account';
 

@@ -6,7 +6,7 @@ import { Construct } from 'constructs';
 import { installationNames } from '../../../lib/spec/deploy/deployment';
 import { at, knownOnly, wrong } from '../../synthesis/checks';
 import { digest } from '../../synthesis/digest';
-import { bundledFunction } from '../bundled-function';
+import { bundledFunction } from '../functions/bundled-function';
 import { deployedStackOf } from '../shared-values';
 
 export interface DestinationProps {

@@ -5,7 +5,7 @@ import { type PreviewOptions, withDryRun } from '../context/previews';
 import { counted, stateSpan, time } from '../output/format';
 import { sayHowToConfirm } from '../output/preview';
 import { showTable } from '../output/table';
-import { type RepairFlags, reportPlan, withRepairFlags } from './repairs';
+import { type RepairFlags, reportPlan, withRepairFlags } from './repairs/repairs';
 
 export function addAssets(program: Command): void {
   const assets = program

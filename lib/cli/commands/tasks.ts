@@ -7,7 +7,7 @@ import { INSTANCE_COLUMNS, reportRepair } from '../output/instances';
 import { printableJson } from '../output/terminal';
 import { addReproduce } from './authoring/reproduce';
 import { addTest } from './authoring/test';
-import { addClear } from './clear';
+import { addClear } from './repairs/clear';
 
 interface MarkFlags extends PreviewOptions {
   readonly downstream?: boolean;

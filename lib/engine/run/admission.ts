@@ -4,7 +4,8 @@ import type { GetFact } from '../facts';
 import { askNext, awaitedClaim, type Claim, type Claims, placeInQueue, releaseAll } from '../limits/claims';
 import type { PoolId } from '../limits/pool';
 import type { RunRecord } from './record';
-import type { InstanceStates, InstanceStatus } from './states/instance-states';
+import type { InstanceStates } from './states/instance-states';
+import type { InstanceStatus } from './states/instance-status';
 
 function claim(record: RunRecord, pool: PoolId, priority: number, time: number, { entropy }: Context): Claim {
   const { id, type, sequence, backfillId, repairId } = record;

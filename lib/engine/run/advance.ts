@@ -11,13 +11,8 @@ import { awaitedBy, waitingFor } from './distant';
 import { renewResources } from './repairs/repair';
 import { listOf, type OpenRun, scopeOf } from './run-scope';
 import { type Instance, isComposite, isItem, isMap, parentOf, seenFrom } from './states/instance';
-import {
-  carriedOver,
-  type InstanceStates,
-  type InstanceStatus,
-  isSettled,
-  storedChoice,
-} from './states/instance-states';
+import type { InstanceStates } from './states/instance-states';
+import { carriedOver, type InstanceStatus, isSettled, storedChoice } from './states/instance-status';
 import { isTeardown, tearsDown } from './teardowns';
 
 /** Past this many, errors lose their detail so that the record stays small. */

@@ -7,7 +7,8 @@ import { awaitedBy, checkGates } from './distant';
 import { type Node, reach } from './graph';
 import { type OpenRun, openRun } from './run-scope';
 import { type Instance, lineage, seenFrom } from './states/instance';
-import { choiceOf, type InstanceStates, type InstanceStatus, isSettled } from './states/instance-states';
+import type { InstanceStates } from './states/instance-states';
+import { choiceOf, type InstanceStatus, isSettled } from './states/instance-status';
 import { isTeardown, setupsOf, teardownsOf } from './teardowns';
 
 // What a task waits for before it starts: its trigger rule, branches and gates, setups, and the run before.

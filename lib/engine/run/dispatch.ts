@@ -2,7 +2,7 @@ import { merged } from '../../spec/merged';
 import { type Context, type Effect, send, wake } from '../decision';
 import type { OpenRun } from './run-scope';
 import { type Instance, instanceId } from './states/instance';
-import type { InstanceStatus } from './states/instance-states';
+import type { InstanceStatus } from './states/instance-status';
 import { expectAfter } from './warm/expecting';
 
 /** Each decision sends a message to at most this many attempts of each sort, and then wakes the run for more. */

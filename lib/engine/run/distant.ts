@@ -1,6 +1,7 @@
 import { type Node, reach } from './graph';
 import { type Instance, instanceId, seenFrom } from './states/instance';
-import { type InstanceStates, type InstanceStatus, isSettled } from './states/instance-states';
+import type { InstanceStates } from './states/instance-states';
+import { type InstanceStatus, isSettled } from './states/instance-status';
 import { isTeardown } from './teardowns';
 
 // Two things depend on tasks at any distance: a gate can skip all that is downstream of it, and a teardown waits for

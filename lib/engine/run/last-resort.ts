@@ -7,7 +7,7 @@ import { runMachine } from './machine';
 import type { RunRecord } from './record';
 import { openRun } from './run-scope';
 import { instanceId } from './states/instance';
-import { isSettled } from './states/instance-states';
+import { isSettled } from './states/instance-status';
 
 /** Stops the run as a cancel would, so that its teardowns still run. Only if that throws too is it ended outright. */
 export const failRun: LastResort<'run', RunRecord> = ({ id, record, message, why }, context) => {

@@ -22,7 +22,7 @@ import { failedTasksOf, failureOf } from './failure';
 import { handOn } from './handing-on';
 import type { RunRecord } from './record';
 import type { OpenRun } from './run-scope';
-import { isSettled } from './states/instance-states';
+import { isSettled } from './states/instance-status';
 import { expectRun } from './warm/expecting';
 
 export function hasEnded({ state }: Pick<RunRecord, 'state'>): boolean {

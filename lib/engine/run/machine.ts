@@ -20,7 +20,7 @@ import { omittedIn } from './repairs/subset';
 import { type OpenRun, openRun } from './run-scope';
 import { followedBy } from './skip-list';
 import { isItem, parseInstance } from './states/instance';
-import { storedChoice } from './states/instance-states';
+import { storedChoice } from './states/instance-status';
 
 export const runMachine: Machine<'run', RunRecord> = {
   decide(id, record, message, context) {

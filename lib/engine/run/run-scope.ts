@@ -19,7 +19,8 @@ import { graphOf, type Node } from './graph';
 import type { RunRecord } from './record';
 import { remembered } from './remembered';
 import { type Instance, instanceId, isItem, isMap, lineage, seenFrom } from './states/instance';
-import { InstanceStates, type InstanceStatus } from './states/instance-states';
+import { InstanceStates } from './states/instance-states';
+import type { InstanceStatus } from './states/instance-status';
 import { tearsDown } from './teardowns';
 
 /** A run, opened for reading. */

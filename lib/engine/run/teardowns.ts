@@ -3,7 +3,8 @@ import { isFinal } from '../states';
 import type { Node } from './graph';
 import type { Selection } from './record';
 import { type Instance, instanceId, isItem, isMap, lineage, seenFrom, splitInstanceId } from './states/instance';
-import type { InstanceStates, InstanceStatus } from './states/instance-states';
+import type { InstanceStates } from './states/instance-states';
+import type { InstanceStatus } from './states/instance-status';
 
 // What was set up is torn down, unless a person says otherwise by name.
 

@@ -20,7 +20,7 @@ import {
   parentOf,
   seenFrom,
 } from '../run/states/instance';
-import { choiceOf, type InstanceStatus, isSettled } from '../run/states/instance-states';
+import { choiceOf, type InstanceStatus, isSettled } from '../run/states/instance-status';
 import { listed, type Sentence, sentence } from '../sentence';
 import { isFinal } from '../states';
 import { attemptBlocker, claimBlocker } from './attempt';

@@ -2,7 +2,7 @@ import { gather } from '../../engine/facts';
 import type { AttemptId, RunId } from '../../engine/launch';
 import { staleIn } from '../../engine/run/data/stale';
 import { openRun } from '../../engine/run/run-scope';
-import { shownState } from '../../engine/run/states/instance-states';
+import { shownState } from '../../engine/run/states/instance-status';
 import type { TaskState } from '../../engine/states';
 import { assetsIn } from '../../spec/assets';
 import type { DagAccess } from '../../spec/roles';

@@ -3,7 +3,7 @@ import type { DagRecord } from '../../engine/dag/record';
 import { catchesUp } from '../../engine/dag/schedule';
 import type { RunId } from '../../engine/launch';
 import { openRun } from '../../engine/run/run-scope';
-import { shownState } from '../../engine/run/states/instance-states';
+import { shownState } from '../../engine/run/states/instance-status';
 import { sentence } from '../../engine/sentence';
 import type { Blocker } from '../../engine/why/blocker';
 import { coldStartAdvice } from '../../engine/why/cold-starts';

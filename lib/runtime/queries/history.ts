@@ -4,7 +4,7 @@ import type { RunId } from '../../engine/launch';
 import { staleIn } from '../../engine/run/data/stale';
 import { graphOf } from '../../engine/run/graph';
 import { openRun } from '../../engine/run/run-scope';
-import { shownState } from '../../engine/run/states/instance-states';
+import { shownState } from '../../engine/run/states/instance-status';
 import type { TaskSpec } from '../../spec/dag';
 import type { Services } from '../core/commit';
 import type { Page, Range } from '../ports';

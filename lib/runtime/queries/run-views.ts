@@ -7,7 +7,7 @@ import { staleIn } from '../../engine/run/data/stale';
 import { errorOf } from '../../engine/run/failure';
 import { itemName, type OpenRun, paramsOf } from '../../engine/run/run-scope';
 import { type Instance, instanceId, isComposite, isItem, isMap } from '../../engine/run/states/instance';
-import { choiceOf, shownState } from '../../engine/run/states/instance-states';
+import { choiceOf, shownState } from '../../engine/run/states/instance-status';
 import type { TaskState } from '../../engine/states';
 import { attemptBlocker } from '../../engine/why/attempt';
 import type { TaskSpec } from '../../spec/dag';

@@ -5,7 +5,7 @@ import type { Node } from '../../engine/run/graph';
 import type { RunRecord } from '../../engine/run/record';
 import { paramsOf } from '../../engine/run/run-scope';
 import { instanceId } from '../../engine/run/states/instance';
-import { shownState } from '../../engine/run/states/instance-states';
+import { shownState } from '../../engine/run/states/instance-status';
 import { Refusal } from '../../spec/errors';
 import { LIMITS } from '../../spec/limits';
 import { isObject } from '../../spec/values/json';

@@ -2,7 +2,7 @@ import { LRUCache } from 'lru-cache';
 import pMap from 'p-map';
 import { openRun, outputOf } from '../../engine/run/run-scope';
 import type { Instance } from '../../engine/run/states/instance';
-import { isSettled } from '../../engine/run/states/instance-states';
+import { isSettled } from '../../engine/run/states/instance-status';
 import { hashOf } from '../../spec/hash';
 import { LIMITS } from '../../spec/limits';
 import { isObject } from '../../spec/values/json';

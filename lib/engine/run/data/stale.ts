@@ -5,7 +5,8 @@ import type { Node } from '../graph';
 import type { RunRecord } from '../record';
 import type { OpenRun } from '../run-scope';
 import { type Instance, instanceId, isComposite, isItem, lineage, parseInstance, seenFrom } from '../states/instance';
-import type { InstanceStates, InstanceStatus } from '../states/instance-states';
+import type { InstanceStates } from '../states/instance-states';
+import type { InstanceStatus } from '../states/instance-status';
 import type { Input } from './inputs';
 
 // A result is stale if it rests on one that has since been redone. A run stores a mark only on the instances that

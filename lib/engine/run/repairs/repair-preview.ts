@@ -4,7 +4,8 @@ import { isFinal, type TaskState } from '../../states';
 import type { Repair, RunRecord } from '../record';
 import { openRun } from '../run-scope';
 import { type Instance, instanceId, isComposite } from '../states/instance';
-import { BLANK, type InstanceStates, shownState } from '../states/instance-states';
+import type { InstanceStates } from '../states/instance-states';
+import { BLANK, shownState } from '../states/instance-status';
 
 const CHANGES_SHOWN = 500;
 

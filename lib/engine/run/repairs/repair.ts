@@ -18,7 +18,8 @@ import {
   parseInstance,
   seenFrom,
 } from '../states/instance';
-import { carriedOver, type InstanceStates, type InstanceStatus } from '../states/instance-states';
+import type { InstanceStates } from '../states/instance-states';
+import { carriedOver, type InstanceStatus } from '../states/instance-status';
 import {
   isTeardown,
   isTearingDown,

@@ -4,7 +4,7 @@ import { isReady } from '../../../engine/run/dispatch';
 import { awaitedBy } from '../../../engine/run/distant';
 import { latestAttemptId, type OpenRun, openRun } from '../../../engine/run/run-scope';
 import { type Instance, instanceId, isComposite, lineage, seenFrom } from '../../../engine/run/states/instance';
-import type { InstanceStatus } from '../../../engine/run/states/instance-states';
+import type { InstanceStatus } from '../../../engine/run/states/instance-status';
 import type { Instant } from '../../../spec/dag';
 import { iso } from '../../../spec/time';
 import type { Visibility } from '../../access/visibility';

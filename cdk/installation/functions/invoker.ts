@@ -2,9 +2,9 @@ import { Duration } from 'aws-cdk-lib';
 import type { IGrantable } from 'aws-cdk-lib/aws-iam';
 import { type Function as Lambda, RecursiveLoop } from 'aws-cdk-lib/aws-lambda';
 import { Construct } from 'constructs';
-import { installationNames, LOG_PREFIX } from '../../lib/spec/deploy/deployment';
+import { installationNames, LOG_PREFIX } from '../../../lib/spec/deploy/deployment';
+import { allow, arnOf } from '../grants';
 import { bundledFunction, type FunctionDefaults } from './bundled-function';
-import { allow, arnOf } from './grants';
 
 /** The function that calls a task's function and waits for it, so that a task's role needs nothing of Leeward's. */
 export class Invoker extends Construct {

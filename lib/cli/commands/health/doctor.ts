@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import { builtFile } from '../../local/package-files';
-import { type DeploymentOptions, installationOf, withDeploymentOptions } from '../context/connect';
-import { EXIT } from '../output/exit-codes';
-import { printJson, Terminal } from '../output/terminal';
+import { builtFile } from '../../../local/package-files';
+import { type DeploymentOptions, installationOf, withDeploymentOptions } from '../../context/connect';
+import { EXIT } from '../../output/exit-codes';
+import { printJson, Terminal } from '../../output/terminal';
 
 const COLOURS = { ok: 'green', warning: 'yellow', unknown: 'yellow', failed: 'red' } as const;
 
@@ -22,9 +22,9 @@ export function addDoctor(program: Command): void {
 
 async function doctor(options: DeploymentOptions & { qualifier: string; json?: boolean }): Promise<void> {
   const deployment = { ...options, installation: installationOf(options) ?? 'default' };
-  const { connectToDeployment, findAccess } = await import('../context/connect-deployment');
+  const { connectToDeployment, findAccess } = await import('../../context/connect-deployment');
   // The checks have a bundle of their own, or every command would parse EC2's client, which is 2.5 MB.
-  const { diagnose }: typeof import('../../aws/doctor/doctor') = require(builtFile('doctor.js'));
+  const { diagnose }: typeof import('../../../aws/doctor/doctor') = require(builtFile('doctor.js'));
   const results = await diagnose({
     ...deployment,
     access: await findAccess(deployment),

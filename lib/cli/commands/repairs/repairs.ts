@@ -1,16 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
-import type { RepairProgress, RepairStarted, Repeatable, SteerRequest } from '../../client';
-import { listed } from '../../engine/sentence';
-import { LIMITS } from '../../spec/limits';
-import { apiAction, type CommandContext, readCommand, withLimit, writeCommand } from '../context/context';
-import { type PreviewOptions, withDryRun } from '../context/previews';
-import { wholeNumber } from '../input/options';
-import { EXIT } from '../output/exit-codes';
-import { counted, stateSpan, time } from '../output/format';
-import { sayHowToConfirm } from '../output/preview';
-import { showTable } from '../output/table';
-import { requireScheduler } from './trigger';
+import type { RepairProgress, RepairStarted, Repeatable, SteerRequest } from '../../../client';
+import { listed } from '../../../engine/sentence';
+import { LIMITS } from '../../../spec/limits';
+import { apiAction, type CommandContext, readCommand, withLimit, writeCommand } from '../../context/context';
+import { type PreviewOptions, withDryRun } from '../../context/previews';
+import { wholeNumber } from '../../input/options';
+import { EXIT } from '../../output/exit-codes';
+import { counted, stateSpan, time } from '../../output/format';
+import { sayHowToConfirm } from '../../output/preview';
+import { showTable } from '../../output/table';
+import { requireScheduler } from '../trigger';
 
 export function addRepairs(program: Command): void {
   const repairs = program.command('repairs').description('follow and steer the repairs of many runs');

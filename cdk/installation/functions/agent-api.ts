@@ -1,7 +1,7 @@
 import { Duration } from 'aws-cdk-lib';
 import { type Function as Lambda, SystemLogLevel } from 'aws-cdk-lib/aws-lambda';
 import { Construct } from 'constructs';
-import { installationNames } from '../../lib/spec/deploy/deployment';
+import { installationNames } from '../../../lib/spec/deploy/deployment';
 import { bundledFunction, type FunctionDefaults } from './bundled-function';
 import type { Scheduler } from './scheduler';
 

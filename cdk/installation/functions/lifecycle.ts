@@ -8,9 +8,9 @@ import {
   CLUSTER_RESOURCE,
   LIFECYCLE_RESOURCE,
   type LifecycleProperties,
-} from '../../lib/spec/deploy/deployment';
+} from '../../../lib/spec/deploy/deployment';
+import type { Storage } from '../storage';
 import { type Registrar, registrarService } from './registrar';
-import type { Storage } from './storage';
 
 export interface LifecycleProps {
   readonly installationName: string;

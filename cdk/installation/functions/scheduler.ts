@@ -6,10 +6,10 @@ import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import { type Function as Lambda, RecursiveLoop, SystemLogLevel } from 'aws-cdk-lib/aws-lambda';
 import { SqsEventSource } from 'aws-cdk-lib/aws-lambda-event-sources';
 import { Construct } from 'constructs';
-import { EVENT_SOURCE, installationNames } from '../../lib/spec/deploy/deployment';
+import { EVENT_SOURCE, installationNames } from '../../../lib/spec/deploy/deployment';
+import { arnOf } from '../grants';
+import { SCHEDULER_TIMEOUT } from '../inbox';
 import { bundledFunction, type FunctionDefaults } from './bundled-function';
-import { arnOf } from './grants';
-import { SCHEDULER_TIMEOUT } from './inbox';
 
 /**
  * A new account has ten concurrent Lambda executions. These schedulers, the minute's sweep and two function tasks,

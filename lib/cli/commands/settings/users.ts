@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { apiAction, type CommandContext, readCommand, writeCommand } from '../context/context';
-import { stateSpan, time } from '../output/format';
+import { apiAction, type CommandContext, readCommand, writeCommand } from '../../context/context';
+import { stateSpan, time } from '../../output/format';
 
 export function addUsers(program: Command): void {
   const users = program.command('users').description("manage the people in a deployment's Cognito user pool");

@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
-import { ApiError } from '../../client';
-import { Refusal } from '../../spec/errors';
-import { apiAction, type CommandContext, writeCommand } from '../context/context';
-import { explainMissing, findRun } from '../context/names';
-import { collect } from '../input/options';
-import { reportRepair } from '../output/instances';
+import { ApiError } from '../../../client';
+import { Refusal } from '../../../spec/errors';
+import { apiAction, type CommandContext, writeCommand } from '../../context/context';
+import { explainMissing, findRun } from '../../context/names';
+import { collect } from '../../input/options';
+import { reportRepair } from '../../output/instances';
 import { type RepairFlags, reportPlan, withRepairFlags } from './repairs';
 
 interface ClearFlags extends RepairFlags {

@@ -1,5 +1,5 @@
-import type { AttemptRecord } from '../../lib/engine/attempt/record';
-import type { Job, JobService } from './jobs';
+import type { AttemptRecord } from '../../../lib/engine/attempt/record';
+import type { Job, JobService } from '../jobs';
 
 /** A cancel's call can be lost, but not this often in a row. */
 const MOST_CHECKS_UNCANCELLED = 6;

@@ -11,9 +11,9 @@ import {
 } from 'aws-cdk-lib/aws-cognito';
 import type { IGrantable } from 'aws-cdk-lib/aws-iam';
 import { Construct } from 'constructs';
-import type { SignInVariables } from '../../lib/spec/deploy/deployment';
-import { BUILT_IN_ROLES } from '../../lib/spec/roles';
-import { digest } from '../synthesis/digest';
+import type { SignInVariables } from '../../../lib/spec/deploy/deployment';
+import { BUILT_IN_ROLES } from '../../../lib/spec/roles';
+import { digest } from '../../synthesis/digest';
 
 /** Enough to list, invite, regroup and remove. Nothing here sets a password or signs in as someone. */
 const USER_ACTIONS = [

@@ -1,17 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Command, Option } from 'commander';
-import type { Backfill, BackfillRequest, BackfillView, SteerRequest } from '../../client';
-import { BACKFILL_DATES } from '../../engine/backfill';
-import { LIMITS } from '../../spec/limits';
-import { apiAction, type CommandContext, readCommand, withLimit, writeCommand } from '../context/context';
-import { withIfPreview } from '../context/previews';
-import { collect, type ParamOptions, wholeNumber, withParams } from '../input/options';
-import { paramsFor } from '../input/params';
-import { EXIT } from '../output/exit-codes';
-import { counted, stateSpan, time } from '../output/format';
-import { sayHowToConfirm } from '../output/preview';
-import { showTable } from '../output/table';
-import { requireScheduler } from './trigger';
+import type { Backfill, BackfillRequest, BackfillView, SteerRequest } from '../../../client';
+import { BACKFILL_DATES } from '../../../engine/backfill';
+import { LIMITS } from '../../../spec/limits';
+import { apiAction, type CommandContext, readCommand, withLimit, writeCommand } from '../../context/context';
+import { withIfPreview } from '../../context/previews';
+import { collect, type ParamOptions, wholeNumber, withParams } from '../../input/options';
+import { paramsFor } from '../../input/params';
+import { EXIT } from '../../output/exit-codes';
+import { counted, stateSpan, time } from '../../output/format';
+import { sayHowToConfirm } from '../../output/preview';
+import { showTable } from '../../output/table';
+import { requireScheduler } from '../trigger';
 
 interface BackfillOptions
   extends ParamOptions,

@@ -3,12 +3,12 @@ import { once } from 'node:events';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import type { Command } from 'commander';
-import { builtFile } from '../../local/package-files';
-import { Refusal } from '../../spec/errors';
-import { onInterrupt } from '../authoring/interrupts';
-import { type DeploymentOptions, installationOf, withDeploymentOptions } from '../context/connect';
-import { EXIT } from '../output/exit-codes';
-import { Terminal } from '../output/terminal';
+import { builtFile } from '../../../local/package-files';
+import { Refusal } from '../../../spec/errors';
+import { onInterrupt } from '../../authoring/interrupts';
+import { type DeploymentOptions, installationOf, withDeploymentOptions } from '../../context/connect';
+import { EXIT } from '../../output/exit-codes';
+import { Terminal } from '../../output/terminal';
 
 export function addSmoke(program: Command): void {
   const command = program
@@ -24,14 +24,14 @@ export function addSmoke(program: Command): void {
 async function smoke(options: DeploymentOptions): Promise<void> {
   const cdkFile = findCdk();
   const installation = installationOf(options) ?? 'default';
-  const { connectToDeployment, locate } = await import('../context/connect-deployment');
+  const { connectToDeployment, locate } = await import('../../context/connect-deployment');
   const { region, credentials } = await locate({ ...options, installation });
   // The CDK prefers keys in the environment to AWS_PROFILE, and could deploy to another account.
   const profile = options.profile === undefined ? [] : ['--profile', options.profile];
   const [progress, results] = [new Terminal(process.stderr), new Terminal(process.stdout)];
   const interrupted = new AbortController();
   const stopListening = onInterrupt((count) => (count === 1 ? interrupted.abort() : process.exit(EXIT.failure)));
-  const { smokeTest } = await import('../../aws/smoke/smoke');
+  const { smokeTest } = await import('../../../aws/smoke/smoke');
   const findings = await smokeTest({
     installation,
     appFile: builtFile('smoke.js'),

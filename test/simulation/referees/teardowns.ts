@@ -1,8 +1,8 @@
-import { graphOf, type Node } from '../../lib/engine/run/graph';
-import type { RunRecord } from '../../lib/engine/run/record';
-import { type Instance, instanceId, isItem, seenFrom } from '../../lib/engine/run/states/instance';
-import { InstanceStates } from '../../lib/engine/run/states/instance-states';
-import type { DagSpec } from '../../lib/spec/dag';
+import { graphOf, type Node } from '../../../lib/engine/run/graph';
+import type { RunRecord } from '../../../lib/engine/run/record';
+import { type Instance, instanceId, isItem, seenFrom } from '../../../lib/engine/run/states/instance';
+import { InstanceStates } from '../../../lib/engine/run/states/instance-states';
+import type { DagSpec } from '../../../lib/spec/dag';
 
 /** One whose author has left it no way out: the default rule, no branch before it, and no list but its setup's. */
 function isUnconditional({ spec, conditions, sources }: Node): boolean {

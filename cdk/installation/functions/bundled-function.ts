@@ -12,9 +12,9 @@ import {
 } from 'aws-cdk-lib/aws-lambda';
 import { LogGroup, type RetentionDays } from 'aws-cdk-lib/aws-logs';
 import type { Construct } from 'constructs';
-import type { InstallationVariables } from '../../lib/spec/deploy/deployment';
-import type { Inbox } from './inbox';
-import type { Storage } from './storage';
+import type { InstallationVariables } from '../../../lib/spec/deploy/deployment';
+import type { Inbox } from '../inbox';
+import type { Storage } from '../storage';
 
 /** What every function of an installation is given. */
 export interface FunctionDefaults {
@@ -56,7 +56,7 @@ export function bundledFunction(
 
 function bundleDirectory(bundle: BundleName): string {
   // This code runs from dist/ in the package, and from its source in a clone.
-  const places = [join(__dirname, 'lambdas', bundle), join(__dirname, '../../dist/lambdas', bundle)];
+  const places = [join(__dirname, 'lambdas', bundle), join(__dirname, '../../../dist/lambdas', bundle)];
   const directory = places.find((place) => existsSync(join(place, 'index.mjs')));
   if (!directory) throw new Error(`Leeward's ${bundle} function is not built. Run "npm run build" in its folder.`);
   return directory;

@@ -1,6 +1,6 @@
 import { Token } from 'aws-cdk-lib';
-import type { SignInVariables } from '../../lib/spec/deploy/deployment';
-import { knownOnly, listOf, optional, text, wrong } from '../synthesis/checks';
+import type { SignInVariables } from '../../../lib/spec/deploy/deployment';
+import { knownOnly, listOf, optional, text, wrong } from '../../synthesis/checks';
 
 /** A public client that uses the code flow with PKCE. Register `consoleUrl` as its callback and sign-out address. */
 export interface OidcProps {

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { apiAction, type CommandContext, readCommand, withLimit, writeCommand } from '../context/context';
-import { runStateSpan, time } from '../output/format';
+import { apiAction, type CommandContext, readCommand, withLimit, writeCommand } from '../../context/context';
+import { runStateSpan, time } from '../../output/format';
 import { type RepairFlags, reportPlan, withRepairFlags } from './repairs';
 
 export function addStale(program: Command): void {

@@ -1,6 +1,6 @@
-import type { AttemptRecord } from '../../lib/engine/attempt/record';
-import type { WorkSpec } from '../../lib/spec/dag';
-import { HOUR } from '../../lib/spec/time';
+import type { AttemptRecord } from '../../../lib/engine/attempt/record';
+import type { WorkSpec } from '../../../lib/spec/dag';
+import { HOUR } from '../../../lib/spec/time';
 
 /** Faults can delay a stop, but not for as long as a check that hangs would take. */
 const LATENESS = 2 * HOUR;

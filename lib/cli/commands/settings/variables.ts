@@ -1,10 +1,10 @@
 import { type Command, Option } from 'commander';
-import { ValueError } from '../../spec/errors';
-import { parseExact } from '../../spec/values/exact-json';
-import { asText } from '../../spec/values/json';
-import { type CommandContext, configAction, readCommand, writeCommand } from '../context/context';
-import { type ImportOptions, importCommand, importFile } from '../context/importing';
-import { time } from '../output/format';
+import { ValueError } from '../../../spec/errors';
+import { parseExact } from '../../../spec/values/exact-json';
+import { asText } from '../../../spec/values/json';
+import { type CommandContext, configAction, readCommand, writeCommand } from '../../context/context';
+import { type ImportOptions, importCommand, importFile } from '../../context/importing';
+import { time } from '../../output/format';
 
 interface SetOptions {
   readonly type: 'text' | 'json';
@@ -58,7 +58,7 @@ async function set(
 ): Promise<void> {
   const { type, file, description } = options;
   if ((given === undefined) === (file === undefined)) throw new ValueError('Give either a value or --file.');
-  const { readText } = await import('../input/text-file');
+  const { readText } = await import('../../input/text-file');
   const text = given ?? (await readText(file ?? '-'));
   const value = type === 'json' ? parseExact(text) : text;
   const { warnings } = await context.client.setVariable(key, { value, description, note: context.note });

@@ -5,12 +5,12 @@ import { HttpIamAuthorizer } from 'aws-cdk-lib/aws-apigatewayv2-authorizers';
 import { HttpLambdaIntegration } from 'aws-cdk-lib/aws-apigatewayv2-integrations';
 import { LogGroup } from 'aws-cdk-lib/aws-logs';
 import { Construct } from 'constructs';
-import { connectionSecretPrefix } from '../../lib/spec/connections/names';
-import { iamPath, type RoleSettings, rolesFrom } from '../../lib/spec/roles';
+import { connectionSecretPrefix } from '../../../lib/spec/connections/names';
+import { iamPath, type RoleSettings, rolesFrom } from '../../../lib/spec/roles';
+import { type OidcProps, oidcVariables } from '../access/oidc';
+import { SignIn } from '../access/sign-in';
+import { allow, arnOf } from '../grants';
 import { bundledFunction, type FunctionDefaults } from './bundled-function';
-import { allow, arnOf } from './grants';
-import { type OidcProps, oidcVariables } from './oidc';
-import { SignIn } from './sign-in';
 
 export interface ApiProps extends FunctionDefaults {
   readonly adminEmail?: string;

@@ -1,14 +1,14 @@
 import type { Command } from 'commander';
-import { ApiError, type PoolView } from '../../client';
-import { LIMITS } from '../../spec/limits';
-import { type CommandContext, configAction, readCommand, writeCommand } from '../context/context';
-import { type ImportOptions, importCommand, importFile } from '../context/importing';
-import { readList } from '../context/pages';
-import { confirm, type PreviewOptions, withDryRun } from '../context/previews';
-import { wholeNumber } from '../input/options';
-import { counted } from '../output/format';
-import { sayHowToConfirm } from '../output/preview';
-import { type Columns, showTable } from '../output/table';
+import { ApiError, type PoolView } from '../../../client';
+import { LIMITS } from '../../../spec/limits';
+import { type CommandContext, configAction, readCommand, writeCommand } from '../../context/context';
+import { type ImportOptions, importCommand, importFile } from '../../context/importing';
+import { readList } from '../../context/pages';
+import { confirm, type PreviewOptions, withDryRun } from '../../context/previews';
+import { wholeNumber } from '../../input/options';
+import { counted } from '../../output/format';
+import { sayHowToConfirm } from '../../output/preview';
+import { type Columns, showTable } from '../../output/table';
 
 export function addPools(program: Command): void {
   const pools = program.command('pools').description('manage the limits that tasks share across DAGs');

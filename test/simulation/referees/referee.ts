@@ -1,20 +1,20 @@
 import type { AttributeValue } from '@aws-sdk/client-dynamodb';
-import { toItem } from '../../lib/aws/store/dynamo-items';
-import type { AttemptRecord } from '../../lib/engine/attempt/record';
-import type { DagRecord } from '../../lib/engine/dag/record';
-import type { RunRecord } from '../../lib/engine/run/record';
-import { splitInstanceId } from '../../lib/engine/run/states/instance';
-import { storedIn } from '../../lib/runtime/store/stored';
-import type { DagSpec, WorkSpec } from '../../lib/spec/dag';
-import type { Manifest } from '../../lib/spec/deploy/manifest';
-import { MINUTE } from '../../lib/spec/time';
-import type { Cloud } from './cloud';
-import type { Execution } from './fargate';
-import { HoldReferee } from './hold-referee';
-import { JobReferee } from './job-referee';
-import type { JobService } from './jobs';
-import { brokenBySensor } from './sensor-referee';
-import { TeardownReferee } from './teardown-referee';
+import { toItem } from '../../../lib/aws/store/dynamo-items';
+import type { AttemptRecord } from '../../../lib/engine/attempt/record';
+import type { DagRecord } from '../../../lib/engine/dag/record';
+import type { RunRecord } from '../../../lib/engine/run/record';
+import { splitInstanceId } from '../../../lib/engine/run/states/instance';
+import { storedIn } from '../../../lib/runtime/store/stored';
+import type { DagSpec, WorkSpec } from '../../../lib/spec/dag';
+import type { Manifest } from '../../../lib/spec/deploy/manifest';
+import { MINUTE } from '../../../lib/spec/time';
+import type { Cloud } from '../cloud';
+import type { Execution } from '../fargate';
+import type { JobService } from '../jobs';
+import { HoldReferee } from './holds';
+import { JobReferee } from './jobs';
+import { brokenBySensor } from './sensors';
+import { TeardownReferee } from './teardowns';
 
 const nameOf = ({ dagId, runId, instance }: Execution['attempt']) => `${dagId} ${runId} ${instance}`;
 

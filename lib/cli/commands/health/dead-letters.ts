@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
-import type { DeadLetter } from '../../client';
-import { Refusal } from '../../spec/errors';
-import { apiAction, type CommandContext, readCommand, writeCommand } from '../context/context';
-import { EXIT } from '../output/exit-codes';
-import { counted, time } from '../output/format';
+import type { DeadLetter } from '../../../client';
+import { Refusal } from '../../../spec/errors';
+import { apiAction, type CommandContext, readCommand, writeCommand } from '../../context/context';
+import { EXIT } from '../../output/exit-codes';
+import { counted, time } from '../../output/format';
 
 export function addDeadLetters(program: Command): void {
   const letters = program.command('dead-letters').description('handle the messages that a scheduler gave up on');

@@ -1,7 +1,7 @@
-import type { AttemptRecord } from '../../lib/engine/attempt/record';
-import type { DagRecord } from '../../lib/engine/dag/record';
-import type { RunRecord } from '../../lib/engine/run/record';
-import type { Instant } from '../../lib/spec/dag';
+import type { AttemptRecord } from '../../../lib/engine/attempt/record';
+import type { DagRecord } from '../../../lib/engine/dag/record';
+import type { RunRecord } from '../../../lib/engine/run/record';
+import type { Instant } from '../../../lib/spec/dag';
 
 /** Checks that a pause starts nothing that it should hold, and that a run with nothing to start keeps no other out. */
 export class HoldReferee {

@@ -1,9 +1,9 @@
 import { ArnFormat, Stack } from 'aws-cdk-lib';
 import { Grant, type IGrantable } from 'aws-cdk-lib/aws-iam';
 import { Construct } from 'constructs';
-import { installationNames } from '../../lib/spec/deploy/deployment';
-import { ValueError } from '../../lib/spec/errors';
-import type { DagAccess } from '../../lib/spec/roles';
+import { installationNames } from '../../../lib/spec/deploy/deployment';
+import { ValueError } from '../../../lib/spec/errors';
+import type { DagAccess } from '../../../lib/spec/roles';
 import {
   BUILT_IN_ROLES,
   iamPath,
@@ -12,9 +12,9 @@ import {
   ROLE_RULE,
   type RoleProps,
   type RoleSettings,
-} from '../../lib/spec/roles';
-import { at, knownOnly, listOf, oneOf, text, wrong } from '../synthesis/checks';
-import type { IOrchestrator } from './orchestrator';
+} from '../../../lib/spec/roles';
+import { at, knownOnly, listOf, oneOf, text, wrong } from '../../synthesis/checks';
+import type { IOrchestrator } from '../orchestrator';
 
 /**
  * The most that the roles may take as JSON. They are passed in the API function's environment, which Lambda limits to 4

@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
-import type { Attention } from '../../client';
-import { apiAction, type CommandContext, readCommand } from '../context/context';
-import { EXIT } from '../output/exit-codes';
-import { counted, time } from '../output/format';
-import { showFields } from '../output/table';
-import type { Terminal } from '../output/terminal';
+import type { Attention } from '../../../client';
+import { apiAction, type CommandContext, readCommand } from '../../context/context';
+import { EXIT } from '../../output/exit-codes';
+import { counted, time } from '../../output/format';
+import { showFields } from '../../output/table';
+import type { Terminal } from '../../output/terminal';
 
 const PLACES = { deployment: 'deployed', dev: 'leeward dev', state: 'on this machine' } as const;
 const CAUSES_SHOWN = 5;

@@ -2,9 +2,9 @@ import { Duration, Stack } from 'aws-cdk-lib';
 import type { Function as Lambda } from 'aws-cdk-lib/aws-lambda';
 import type { IBucket } from 'aws-cdk-lib/aws-s3';
 import { Construct } from 'constructs';
-import { installationNames } from '../../lib/spec/deploy/deployment';
+import { installationNames } from '../../../lib/spec/deploy/deployment';
+import { allow, arnOf } from '../grants';
 import { bundledFunction, type FunctionDefaults } from './bundled-function';
-import { allow, arnOf } from './grants';
 
 export const REGISTRAR_TIMEOUT = Duration.minutes(10);
 

@@ -1,10 +1,10 @@
 import { setTimeout } from 'node:timers/promises';
 import type { Command } from 'commander';
-import type { Client } from '../../client';
-import { SECOND } from '../../spec/time';
-import { apiAction, type CommandContext, readCommand, writeCommand } from '../context/context';
-import { EXIT } from '../output/exit-codes';
-import { time } from '../output/format';
+import type { Client } from '../../../client';
+import { SECOND } from '../../../spec/time';
+import { apiAction, type CommandContext, readCommand, writeCommand } from '../../context/context';
+import { EXIT } from '../../output/exit-codes';
+import { time } from '../../output/format';
 
 const PATIENCE = 30 * SECOND;
 const QUIET = 4 * SECOND;

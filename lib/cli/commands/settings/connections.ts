@@ -1,11 +1,11 @@
 import { type Command, Option } from 'commander';
-import type { ConnectionImportRequest, ConnectionView } from '../../client';
-import { ValueError } from '../../spec/errors';
-import { ID_RULE, isId } from '../../spec/names';
-import { type CommandContext, configAction, readCommand, writeCommand } from '../context/context';
-import { type ImportOptions, importCommand, importFile } from '../context/importing';
-import { time } from '../output/format';
-import { showFields } from '../output/table';
+import type { ConnectionImportRequest, ConnectionView } from '../../../client';
+import { ValueError } from '../../../spec/errors';
+import { ID_RULE, isId } from '../../../spec/names';
+import { type CommandContext, configAction, readCommand, writeCommand } from '../../context/context';
+import { type ImportOptions, importCommand, importFile } from '../../context/importing';
+import { time } from '../../output/format';
+import { showFields } from '../../output/table';
 
 type Format = ConnectionImportRequest['format'];
 
@@ -68,7 +68,7 @@ async function set(
   id: string,
   options: { file?: string; description?: string },
 ): Promise<void> {
-  const { askUnseen, readText } = await import('../input/text-file');
+  const { askUnseen, readText } = await import('../../input/text-file');
   const { file, description } = options;
   const given = file === undefined && process.stdin.isTTY ? askUnseen(`Value of ${id}: `) : readText(file ?? '-');
   const value = (await given).trim();
