@@ -2,6 +2,7 @@ import { BatchWriteItemCommand, type DynamoDBClient } from '@aws-sdk/client-dyna
 import pMap from 'p-map';
 import { chunks } from '../lib/aws/chunks';
 import { toAttributes } from '../lib/aws/store/dynamo-items';
+import type { AttemptRecord } from '../lib/engine/attempt/record';
 import type { DagRecord } from '../lib/engine/dag/record';
 import type { RunRecord } from '../lib/engine/run/record';
 import { slotRunId } from '../lib/engine/run-id';
@@ -11,7 +12,7 @@ import { findDag, findRun } from '../lib/runtime/store/find';
 import { keyOf } from '../lib/runtime/store/keys';
 import { listingOf } from '../lib/runtime/store/listings';
 import { STORE_FORMAT } from '../lib/runtime/store/migrations';
-import type { Stored } from '../lib/runtime/store/stored';
+import { readRecord, type Stored } from '../lib/runtime/store/stored';
 import type { DagSpec } from '../lib/spec/dag';
 import { DAY, MINUTE } from '../lib/spec/time';
 import { compileDags } from '../lib/testing/compile';
@@ -31,13 +32,15 @@ function template() {
   return compileDags([dag]);
 }
 
-/** The record of a run that the real engine has taken to its end. */
-async function playedRun({ manifest, bindings }: ReturnType<typeof template>, exitCode: number): Promise<RunRecord> {
+/** The record of a run that the real engine has taken to its end, and that of its first attempt. */
+async function playedRun({ manifest, bindings }: ReturnType<typeof template>, exitCode: number) {
   const world = new World(0, { schedules: false }, () => ({ exitCode }));
   await world.runtime.register('Bench', manifest, bindings);
-  const run = await world.runtime.trigger('demo', {}, { name: 'bench', groups: [] });
+  const { dagId, runId } = await world.runtime.trigger('demo', {}, { name: 'bench', groups: [] });
   await world.runUntil(DAY);
-  return findRun(world.store, { dagId: run.dagId, runId: run.runId });
+  const attempt = await readRecord(world.store, 'attempt', { dagId, runId, instance: 'extract', tryNumber: 1 });
+  if (!attempt) throw new Error('The run made no attempt at "extract".');
+  return { run: await findRun(world.store, { dagId, runId }), attempt };
 }
 
 function itemOf(address: Stored['address'], record: Stored['record']): Item {
@@ -74,7 +77,7 @@ export async function loadFleet(client: DynamoDBClient, table: string, ports: Po
     const runs = Array.from({ length: RUNS_PER_DAG }, (_, age): RunRecord => {
       const logicalDate = now - age * DAY - (index + 600) * 1000;
       return {
-        ...((index + age) % 23 === 0 ? failed : succeeded),
+        ...((index + age) % 23 === 0 ? failed : succeeded).run,
         id: { dagId, runId: slotRunId(logicalDate) },
         version: registered.version,
         logicalDate,
@@ -85,7 +88,12 @@ export async function loadFleet(client: DynamoDBClient, table: string, ports: Po
     });
     const recentRuns = runs.slice(0, 10).map(({ id, state, sequence }) => ({ runId: id.runId, state, sequence }));
     const dag: DagRecord = { ...registered, recentRuns };
+    // The list of what needs attention reads the log of the attempt that failed a run.
+    const attempts = runs
+      .filter(({ state }) => state === 'failed')
+      .map(({ id, version }): AttemptRecord => ({ ...failed.attempt, id: { ...failed.attempt.id, ...id }, version }));
     const items = [
+      ...attempts.map((attempt) => itemOf({ kind: 'attempt', id: attempt.id }, attempt)),
       itemOf({ kind: 'dag', id: dagId }, dag),
       ...runs.map((run) => itemOf({ kind: 'run', id: run.id }, run)),
     ];

@@ -107,7 +107,8 @@ export function Feed({ attention, query, span }: { attention: Attention; query: 
 }
 
 /** A failure that is alone is a plain row. Several with one cause are folded under it. */
-function Cause({ group: { cause, errorLine, count, dagCount, runs }, alone }: { group: FailureGroup; alone: boolean }) {
+function Cause({ group, alone }: { group: FailureGroup; alone: boolean }) {
+  const { cause, errorLine, count, unreadLogs, dagCount, runs } = group;
   const [latest] = runs;
   const printed = errorLine && <code className="clamp error-line">{errorLine}</code>;
   if (count === 1) return <Runs runs={runs} detailOf={(run) => run.error} more={printed} />;
@@ -121,6 +122,7 @@ function Cause({ group: { cause, errorLine, count, dagCount, runs }, alone }: { 
         </span>
         <span className="card-end">
           {plural(count, 'run')} {dagCount > 1 ? `in ${plural(dagCount, 'DAG')}` : `of ${latest?.dagId}`}
+          {unreadLogs && `, ${plural(unreadLogs, 'log')} not read yet`}
         </span>
       </summary>
       <Runs runs={runs} detailOf={(run) => run.error} />

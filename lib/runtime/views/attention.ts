@@ -21,6 +21,8 @@ export const FailureGroup = z.object({
   /** If a task exited with an error: its last line that names one, or else its last line, up to 300 characters. */
   errorLine: z.string().optional(),
   count: z.number(),
+  /** How many of them are here only on presumption, because their logs have not been read yet. */
+  unreadLogs: z.number().optional(),
   dagCount: z.number(),
   /** The latest ten. */
   runs: z.array(RunSummary),

@@ -63,11 +63,13 @@ function showAttention(out: Terminal, { since, failures, ...lists }: Attention):
     dagCount,
     cause,
     errorLine,
+    unreadLogs,
     runs: [latest],
   } of failures.items.slice(0, CAUSES_SHOWN)) {
     const dags = dagCount === 1 ? latest?.dagId : counted(dagCount, 'DAG');
     out.say('  ', ['red', `${counted(count, 'run')} of ${dags}: `], (count === 1 && latest?.error) || cause);
     if (errorLine) out.say('    ', ['dim', errorLine]);
+    if (unreadLogs) out.say('    ', ['dim', `${counted(unreadLogs, 'log')} went unread, and may show another error.`]);
   }
   if (failures.more || failures.items.length > CAUSES_SHOWN) out.say('  leeward runs list --state failed has more.');
 }

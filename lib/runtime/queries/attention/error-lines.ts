@@ -43,39 +43,52 @@ interface FailedAttempt {
   readonly endedAt: Instant;
 }
 
+/** What a log was found to hold. An empty log has no line. */
+export interface Reading {
+  readonly line?: ErrorLine;
+}
+
+const keyOf = (attempt: FailedAttempt): string => JSON.stringify(attempt);
+
 /** Finds what failed attempts printed about their errors. It remembers them, since a console asks every few seconds. */
 export class ErrorLines {
-  private readonly known = new LRUCache<string, { line?: ErrorLine; until: Instant }>({ max: 1000 });
+  private readonly known = new LRUCache<string, { reading?: Reading; until: Instant }>({ max: 1000 });
 
   constructor(private readonly services: Services) {}
 
-  /** The lines of the first few attempts, in order. One that cannot be read soon is left out. */
-  async of(attempts: readonly FailedAttempt[]): Promise<(ErrorLine | undefined)[]> {
-    const wanted = attempts.slice(0, LOGS_READ);
+  /** Reads a few more of these attempts' logs, in order, and gives nothing for those that are still unread. */
+  async of(attempts: readonly FailedAttempt[]): Promise<(Reading | undefined)[]> {
+    const now = this.services.ports.clock.now();
+    const dueAt = (attempt: FailedAttempt) => this.known.get(keyOf(attempt))?.until ?? 0;
+    const wanted = attempts
+      .map((attempt) => ({ attempt, due: dueAt(attempt) }))
+      .filter(({ due }) => due <= now)
+      .sort((a, b) => a.due - b.due)
+      .slice(0, LOGS_READ);
     const signal = AbortSignal.timeout(PATIENCE_MS);
-    await pMap(wanted, (attempt) => (signal.aborted ? undefined : this.refresh(attempt)), {
+    await pMap(wanted, ({ attempt }) => (signal.aborted ? undefined : this.refresh(attempt)), {
       concurrency: READS_AT_ONCE,
       signal,
     }).catch((error: unknown) => {
       if (!signal.aborted) throw error;
     });
-    return wanted.map((attempt) => this.known.get(JSON.stringify(attempt))?.line);
+    return attempts.map((attempt) => this.known.get(keyOf(attempt))?.reading);
   }
 
   private async refresh(attempt: FailedAttempt): Promise<void> {
     const { clock, log } = this.services.ports;
-    const key = JSON.stringify(attempt);
-    const known = this.known.get(key);
+    const key = keyOf(attempt);
     const now = clock.now();
-    if (known && now < known.until) return;
     const soon = now + 30 * SECOND;
+    const settledAt = attempt.endedAt + SETTLING_MS;
     try {
       const { lines } = await readLog(this.services, attempt.id, { limit: LINES_SEARCHED });
-      const until = now < attempt.endedAt + SETTLING_MS ? soon : now + 24 * HOUR;
-      this.known.set(key, { line: errorLineIn(lines.map(({ text }) => text)), until });
+      const line = errorLineIn(lines.map(({ text }) => text));
+      const again = line?.isSpecific ? settledAt : soon;
+      this.known.set(key, { reading: { line }, until: now < settledAt ? again : now + 24 * HOUR });
     } catch (error) {
       log('warn', "A failed task's log could not be read", { ...attempt.id, error: String(error) });
-      this.known.set(key, { ...known, until: soon });
+      this.known.set(key, { ...this.known.get(key), until: soon });
     }
   }
 }

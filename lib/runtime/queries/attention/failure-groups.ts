@@ -5,7 +5,7 @@ import type { Visibility } from '../../access/visibility';
 import type { ListedRun } from '../../store/listings';
 import type { FailureGroup } from '../../views/attention';
 import { runSummaries } from '../lists';
-import type { ErrorLine, ErrorLines } from './error-lines';
+import type { ErrorLine, ErrorLines, Reading } from './error-lines';
 
 const RUNS_IN_GROUP = 10;
 
@@ -51,11 +51,13 @@ function originOf({ error = '' }: ListedRun): string | undefined {
 }
 
 /** The heading of a run's group, and what else the runs in that group share. */
-function causeOf(run: ListedRun, line: ErrorLine | undefined): [cause: string, shared: string] {
+function causeOf(run: ListedRun, reading: Reading | undefined): [cause: string, shared: string] {
   const { dagId, failure, error = '' } = run;
   if (failure?.exitCode) {
-    const scope = line?.isSpecific ? '' : taskOf(run);
-    return [`It exited with code ${failure.exitCode}.`, `${scope} ${withoutParticulars(line?.text ?? '')}`];
+    const heading = `It exited with code ${failure.exitCode}.`;
+    if (!reading) return [heading, ''];
+    const { isSpecific, text = '' } = reading.line ?? {};
+    return [heading, `${isSpecific ? '' : taskOf(run)} ${withoutParticulars(text)}`];
   }
   // Runs that 0.1.0 ended have no stored cause.
   const [heading, shared] = (failure && CAUSES[failure.cause]) ?? ['It failed.', 'task'];
@@ -64,7 +66,7 @@ function causeOf(run: ListedRun, line: ErrorLine | undefined): [cause: string, s
 }
 
 /** Only a few logs are read, so each task's latest failure comes before any task's earlier ones. */
-async function linesOf(runs: readonly ListedRun[], errorLines: ErrorLines) {
+async function readingsOf(runs: readonly ListedRun[], errorLines: ErrorLines) {
   const seen = new Map<string, number>();
   const attempts = runs
     .flatMap((run) => {
@@ -75,8 +77,40 @@ async function linesOf(runs: readonly ListedRun[], errorLines: ErrorLines) {
       return { run, rank, attempt: { id: { dagId, runId, instance, tryNumber }, endedAt: Date.parse(endedAt) } };
     })
     .sort((a, b) => a.rank - b.rank);
-  const lines = await errorLines.of(attempts.map(({ attempt }) => attempt));
-  return new Map(attempts.map(({ run }, at) => [run, lines[at]]));
+  const readings = await errorLines.of(attempts.map(({ attempt }) => attempt));
+  return new Map(attempts.map(({ run }, at) => [run, readings[at]]));
+}
+
+/** The specific error that more than half of these logs end with, if there is one. */
+function usualLine(readings: readonly Reading[]): ErrorLine | undefined {
+  const counts = new Map<string, number>();
+  return readings.find(({ line }) => {
+    if (!line?.isSpecific) return false;
+    const text = withoutParticulars(line.text);
+    const count = (counts.get(text) ?? 0) + 1;
+    counts.set(text, count);
+    return count > readings.length / 2;
+  })?.line;
+}
+
+/**
+ * Until its log is read, a failure is presumed to be like its task's latest with that exit code, or else like most
+ * others with that code. Otherwise one outage would show as hundreds of separate failures.
+ */
+function presumption(readings: ReadonlyMap<ListedRun, Reading | undefined>) {
+  const taskAndCode = (run: ListedRun) => `${taskOf(run)} ${run.failure?.exitCode}`;
+  const byTask = new Map<string, Reading>();
+  const byCode = new Map<number | undefined, Reading[]>();
+  for (const [run, reading] of readings) {
+    if (!reading) continue;
+    if (!byTask.has(taskAndCode(run))) byTask.set(taskAndCode(run), reading);
+    byCode.set(run.failure?.exitCode, [...(byCode.get(run.failure?.exitCode) ?? []), reading]);
+  }
+  const usual = new Map([...byCode].map(([code, all]) => [code, usualLine(all)]));
+  return (run: ListedRun): Reading | undefined => {
+    const line = usual.get(run.failure?.exitCode);
+    return byTask.get(taskAndCode(run)) ?? (line && { line });
+  };
 }
 
 /** Groups failed runs, which come newest first, where they have the same cause. The largest group comes first. */
@@ -85,11 +119,13 @@ export async function groupByCause(
   errorLines: ErrorLines,
   visibility: Visibility,
 ): Promise<FailureGroup[]> {
-  const lines = await linesOf(runs, errorLines);
+  const readings = await readingsOf(runs, errorLines);
+  const presumed = presumption(readings);
   const groups = new Map<string, { cause: string; errorLine?: string; all: ListedRun[] }>();
   for (const run of runs) {
-    const [cause, shared] = causeOf(run, lines.get(run));
-    const group = groups.get(cause + shared) ?? { cause, errorLine: lines.get(run)?.text, all: [] };
+    const reading = readings.get(run) ?? presumed(run);
+    const [cause, shared] = causeOf(run, reading);
+    const group = groups.get(cause + shared) ?? { cause, errorLine: reading?.line?.text, all: [] };
     group.all.push(run);
     groups.set(cause + shared, group);
   }
@@ -101,6 +137,7 @@ export async function groupByCause(
   return sorted.map(({ all, ...group }) => ({
     ...group,
     count: all.length,
+    unreadLogs: all.filter((run) => readings.has(run) && !readings.get(run)).length || undefined,
     dagCount: new Set(all.map(({ dagId }) => dagId)).size,
     runs: summaries.splice(0, Math.min(all.length, RUNS_IN_GROUP)),
   }));
