@@ -2,6 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import { NoSuchKey } from '@aws-sdk/client-s3';
 import { AGENT_API_MEMORY_MIB } from '../../cdk/installation/functions/agent-api';
 import { DEFAULT_SCHEDULERS } from '../../cdk/installation/functions/scheduler';
+import { LambdaNotifier } from '../../lib/aws/alerts/lambda-notifier';
 import { BusEvents } from '../../lib/aws/messaging/bus-events';
 import { SqsBacklog } from '../../lib/aws/messaging/sqs-backlog';
 import { SqsTimers } from '../../lib/aws/messaging/sqs-timers';
@@ -20,6 +21,7 @@ import type { Clock, Log, Ports } from '../../lib/runtime/ports';
 import { createRuntime } from '../../lib/runtime/runtime';
 import type { Runtime } from '../../lib/runtime/runtime-types';
 import { AGENT_VARIANT } from '../../lib/spec/deploy/agent';
+import type { AlertMessage, Delivery } from '../../lib/spec/deploy/alerts';
 import { FILE_HELPER_CONTAINER, type InstallationSettings } from '../../lib/spec/deploy/deployment';
 import { MINUTE, SECOND } from '../../lib/spec/time';
 import { FakeClock } from '../../lib/testing/fake-clock';
@@ -69,6 +71,12 @@ export interface CloudOptions
   readonly throttlesKeys?: boolean;
   readonly shortestAgentSleepMs?: number;
   readonly usage?: UsageListener;
+  /** A rule of `alertTo`, and the function that it names. */
+  readonly destination?: {
+    readonly name: string;
+    matches(type: string, detail: object): boolean;
+    post(message: AlertMessage): Delivery;
+  };
 }
 
 /** One Lambda execution environment. Once it has crashed, none of its calls ever returns. */
@@ -171,6 +179,23 @@ export class Cloud {
     }
   }
 
+  /** Lets time pass while somebody operates the installation, and until all that follows from it is over. */
+  async play(operate: () => Promise<void>, limit: number): Promise<void> {
+    let isOperating = true;
+    this.clock.after(0, () =>
+      operate()
+        .catch((error: Error) => void this.surprises.push(`A command failed: ${error.stack}`))
+        .finally(() => {
+          isOperating = false;
+        }),
+    );
+    await this.runUntil(limit, () => isOperating);
+  }
+
+  wait(ms: number): Promise<void> {
+    return new Promise((done) => this.clock.after(ms, () => done()));
+  }
+
   /** Calls the API or the registrar as a careful caller does: again, until there is an answer. */
   async request<T>(command: (runtime: Runtime) => Promise<T>): Promise<T> {
     for (;;) {
@@ -182,7 +207,7 @@ export class Cloud {
         return await Promise.race([died, command(environment.runtime).finally(() => environment.runtime.settle())]);
       } catch (error) {
         if (!String(error).includes('Injected')) throw error;
-        await new Promise((resolve) => this.clock.after(SECOND, () => resolve(undefined)));
+        await this.wait(SECOND);
       }
     }
   }
@@ -196,11 +221,30 @@ export class Cloud {
     return this.weather[fault] > 0 && this.chance.fraction() < this.weather[fault];
   }
 
-  private enqueue(body: string, delayMs: number): void {
+  private enqueue(body: string, delayMs: number, mayVanish = true): void {
     this.options.usage?.message(body);
-    const copies = this.happens('drop') ? 0 : this.happens('repeat') ? 2 : 1;
+    const copies = mayVanish && this.happens('drop') ? 0 : this.happens('repeat') ? 2 : 1;
     for (let n = 0; n < copies; n++)
       this.reveal({ body, receives: 0 }, delayMs + 20 + this.chance.below(this.happens('delay') ? 5 * MINUTE : 100));
+  }
+
+  private route({ DetailType, Detail }: { DetailType: string; Detail: string }): void {
+    const { destination } = this.options;
+    if (!destination?.matches(DetailType, JSON.parse(Detail))) return;
+    const alertTo = { destination: destination.name, label: destination.name };
+    // EventBridge delivers an event that it has accepted at least once.
+    this.enqueue(
+      JSON.stringify({ alertTo, event: { 'detail-type': DetailType, detail: JSON.parse(Detail) } }),
+      0,
+      false,
+    );
+  }
+
+  private invokeFunction(input: { FunctionName: string; Payload: string }): unknown {
+    const { destination } = this.options;
+    if (input.FunctionName !== destination?.name) return this.lambda.invoke(input as never);
+    const reply = JSON.stringify(destination.post(JSON.parse(input.Payload)));
+    return { Payload: { transformToString: () => reply } };
   }
 
   private reveal(message: Message, delayMs: number): void {
@@ -244,7 +288,7 @@ export class Cloud {
       done(undefined);
       return;
     }
-    const environment = this.warm.pop() ?? this.environment('scheduler');
+    const environment = takeLiving(this.warm) ?? this.environment('scheduler');
     const began = this.clock.now();
     const endsAt = began + LAMBDA_TIMEOUT;
     let finished = false;
@@ -253,7 +297,7 @@ export class Cloud {
       finished = true;
       this.options.usage?.invocation(environment.processor.memoryMiB, this.clock.now() - began);
       this.lambda.release();
-      if (!environment.dead) this.warm.push(environment);
+      this.warm.push(environment);
       done(failed);
     };
     environment.onDeath = () => finish(undefined);
@@ -284,7 +328,7 @@ export class Cloud {
   runAgentApi(event: AgentEvent): Promise<AgentResult> {
     if (this.down.agentApi || this.happens('throttle') || !this.lambda.acquire())
       return Promise.reject(tooManyRequests());
-    const environment = this.agentApis.pop() ?? this.environment('scheduler', AGENT_API.memoryMiB);
+    const environment = takeLiving(this.agentApis) ?? this.environment('scheduler', AGENT_API.memoryMiB);
     const began = this.clock.now();
     environment.endsAt = began + AGENT_API.timeoutMs;
     environment.processor.take('invocation', this.clock.now());
@@ -297,7 +341,7 @@ export class Cloud {
     }).finally(() => {
       this.options.usage?.invocation(AGENT_API.memoryMiB, this.clock.now() - began);
       this.lambda.release();
-      if (!environment.dead) this.agentApis.push(environment);
+      this.agentApis.push(environment);
     });
   }
 
@@ -373,6 +417,7 @@ export class Cloud {
         function: new LambdaRunner(settings, logs, client),
       },
       events: new BusEvents(client, 'bus', 'test'),
+      notifier: new LambdaNotifier(client),
       log: (level, message, fields) => {
         this.options.usage?.log(level, message, fields);
         if (level !== 'info') this.note(message, fields);
@@ -417,7 +462,7 @@ export class Cloud {
         case 'PutLogEvents':
           return logs.putLogEvents(input);
         case 'Invoke':
-          return this.lambda.invoke(input);
+          return this.invokeFunction(input);
         case 'PutObject':
           return this.blobs.set(request.Key, request.Body.toString());
         case 'GetObject':
@@ -433,6 +478,7 @@ export class Cloud {
             this.hidden.delete(ReceiptHandle);
           return {};
         case 'PutEvents':
+          for (const entry of (input as { Entries: never[] }).Entries) this.route(entry);
           return {};
         default:
           return this.table[operation as 'GetItem'](input);
@@ -443,6 +489,12 @@ export class Cloud {
         : error;
     }
   }
+}
+
+/** One can also crash while it is idle, in a call whose answer nothing waited for. */
+function takeLiving(idle: Environment[]): Environment | undefined {
+  const last = idle.pop();
+  return last?.dead ? takeLiving(idle) : last;
 }
 
 /** The SDK turns the API's epoch seconds into dates. */

@@ -7,12 +7,19 @@ import './uncompressed';
 
 /** The CDK never lets go of an app, so each process runs only so many. */
 const SEEDS_IN_PROCESS = 2_500;
+/** The scenarios with fixed DAGs have fewer ways to go, so few seeds play them too. */
+const SMALL_SCENARIO_EVERY = 50;
 /** Nearly all that a seed allocates dies young, and each core already has a process of its own. */
 const V8_OPTIONS = ['--min-semi-space-size=32', '--max-semi-space-size=32', '--single-threaded-gc'];
 
 /** Answers each seed that it is sent with the promises that were broken. */
 async function serve(): Promise<void> {
-  const { simulate } = await import('./scenario');
+  const scenarios = await Promise.all([import('./scenario'), import('./once-scenario'), import('./alerts-scenario')]);
+  const [{ simulate: simulateDags }, { simulateOnce }, { simulateAlerts }] = scenarios;
+  const simulate = async (seed: number) => [
+    ...(await simulateDags(seed)),
+    ...(seed % SMALL_SCENARIO_EVERY === 0 ? [...(await simulateOnce(seed)), ...(await simulateAlerts(seed))] : []),
+  ];
   // It listens only between seeds, so that one which waits for ever lets the process end.
   const ask = (broken: string[]) => process.once('message', play).send?.(broken);
   const play = (seed: number) => void simulate(seed).then(ask, (error: Error) => ask([`It crashed: ${error.stack}`]));

@@ -51,34 +51,25 @@ export async function simulateOnce(seed: number): Promise<string[]> {
   });
   referee.mayUpgrade.add('main');
   const ask = <T>(command: (runtime: Runtime) => Promise<T>): Promise<T> => cloud.request(command);
-  const wait = (ms: number) => new Promise<void>((done) => cloud.clock.after(ms, async () => done()));
   const bindings = { values: {}, containers: { 'Data/Tools': bindingFor(cloud.fargate, 1) } };
   const deploy = (start: number) => ask((runtime) => runtime.register('stack', appFrom(start), bindings));
 
   async function operate(): Promise<void> {
     await deploy(DAYS[2]);
     // An asset starts a DAG only once it has heard of that DAG.
-    await wait(30 * MINUTE);
+    await cloud.wait(30 * MINUTE);
     const byHand = { logicalDate: chance.pick(DAYS), idempotencyKey: 'by hand' };
     const { runId } = await ask((runtime) => runtime.trigger('main', byHand, TESTER));
     await ask((runtime) => runtime.resume('main', TESTER));
-    await wait(chance.below(12 * MINUTE));
+    await cloud.wait(chance.below(12 * MINUTE));
     const clear = { tasks: ['start'], idempotencyKey: 'clear' };
     await ask((runtime) => runtime.clear({ dagId: 'main', runId }, clear, TESTER));
     await deploy(DAYS[0]);
-    await wait(chance.below(12 * MINUTE));
+    await cloud.wait(chance.below(12 * MINUTE));
     const fill = { from: DAYS[1], to: DAYS[3], idempotencyKey: 'fill' };
     await ask((runtime) => runtime.backfill('main', fill, TESTER));
   }
-  let isOperating = true;
-  cloud.clock.after(0, () =>
-    operate()
-      .catch((error: Error) => referee.check(false, `A command failed: ${error.stack}`))
-      .finally(() => {
-        isOperating = false;
-      }),
-  );
-  await cloud.runUntil(START + 5 * DAY, () => isOperating);
+  await cloud.play(operate, START + 5 * DAY);
 
   referee.atRest(cloud);
   const runsOf = (dagId: string): RunRecord[] =>
