@@ -1,4 +1,6 @@
+import { Stack } from 'aws-cdk-lib';
 import type { IJobDefinitionRef, IJobQueueRef } from 'aws-cdk-lib/aws-batch';
+import { Grant } from 'aws-cdk-lib/aws-iam';
 import type { JobDefinition } from '../dag/tasks/job-task';
 import type { AnyInput } from '../dag/values/references';
 import { allow } from '../installation/grants';
@@ -14,6 +16,8 @@ export interface BatchJobOptions {
   /** The values of the `Ref::name` placeholders in the definition's command. */
   readonly parameters?: Readonly<Record<string, AnyInput>>;
 }
+
+const TAG = 'leeward:stack';
 
 /** An AWS Batch job. A definition's name with no revision means its latest. */
 export function batchJob(definition: string | IJobDefinitionRef, options: BatchJobOptions): JobDefinition<Shipped> {
@@ -35,12 +39,29 @@ export function batchJob(definition: string | IJobDefinitionRef, options: BatchJ
     const queued = resolve('queue', queue, (made) => made.jobQueueRef?.jobQueueArn, 'job-queue/');
     const called = shippedFunction<Shipped>(dag, 'batch');
     const jobs = resourceArn(dag, 'batch', 'job/', '*');
-    allow(called, ['batch:SubmitJob'], defined.arn, `${defined.arn}:*`, queued.arn, jobs);
-    // A tag would not narrow this: the right to tag a job as it is submitted is the right to tag any job.
-    allow(called, ['batch:TerminateJob'], jobs);
+    const submitted = [defined.arn, `${defined.arn}:*`, queued.arn, jobs];
+    allow(called, ['batch:SubmitJob'], ...submitted);
+    // A job's ARN names neither its queue nor its definition, so only a tag can tell this stack's jobs from others.
+    const { stackName } = Stack.of(dag);
+    Grant.addToPrincipal({
+      grantee: called,
+      actions: ['batch:TagResource'],
+      resourceArns: submitted,
+      conditions: {
+        StringEquals: { [`aws:RequestTag/${TAG}`]: stackName },
+        'ForAllValues:StringEquals': { 'aws:TagKeys': [TAG] },
+      },
+    });
+    Grant.addToPrincipal({
+      grantee: called,
+      actions: ['batch:TerminateJob'],
+      resourceArns: [jobs],
+      conditions: { StringEquals: { [`aws:ResourceTag/${TAG}`]: stackName } },
+    });
     // Batch cannot limit these to any resource.
     allow(called, ['batch:DescribeJobs', 'batch:ListJobs'], '*');
     const rate = { service: 'batch', perSecond: 5 };
-    return { function: called, input: { ...input, definition: defined.name, queue: queued.name }, rate };
+    const fixed = { definition: defined.name, queue: queued.name, tags: { [TAG]: stackName } };
+    return { function: called, input: { ...input, ...fixed }, rate };
   };
 }

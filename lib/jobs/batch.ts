@@ -12,6 +12,8 @@ import { CLIENT, consoleLink, nameOf, refusal, statusOf, textsOf } from './servi
 export interface Input {
   readonly definition: string;
   readonly queue: string;
+  /** The role may terminate only jobs that have these. */
+  readonly tags: Readonly<Record<string, string>>;
   readonly command?: readonly Json[];
   readonly environment?: JsonObject;
   readonly parameters?: JsonObject;
@@ -23,7 +25,7 @@ async function started(client: BatchClient, id = '') {
   return { id, link: await consoleLink(client, 'batch', `jobs/detail/${id}`) };
 }
 
-export async function start({ definition, queue, command, environment, parameters }: Input, context: JobContext) {
+export async function start({ definition, queue, tags, command, environment, parameters }: Input, context: JobContext) {
   const client = new BatchClient(CLIENT);
   const overrides = {
     command: command?.map(asText),
@@ -34,6 +36,7 @@ export async function start({ definition, queue, command, environment, parameter
     jobName: nameOf(context),
     jobDefinition: definition,
     jobQueue: queue,
+    tags,
     parameters: parameters && textsOf(parameters),
     containerOverrides: command || environment ? overrides : undefined,
   });

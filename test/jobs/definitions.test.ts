@@ -255,6 +255,17 @@ describe.each([
   });
 });
 
+test("batchJob may terminate only its own stack's jobs", async () => {
+  const policies = new Policies();
+  const { statements } = await defined(batchJob('render', { queue: 'nightly' }));
+  policies.deployed.push({ PolicyDocument: { Statement: statements }, Roles: ['job'] });
+  const [own, ...others] = [{ 'leeward:stack': 'Data' }, { 'leeward:stack': 'Other' }, {}].flatMap((tags) => {
+    const call = { action: 'batch:TerminateJob', input: { jobId: 'j' } as never, path: '/', tags };
+    return needsOfJobCall(call, `arn:aws:iam::${ACCOUNT}:role/job`, '');
+  });
+  expect(await policies.denied([own as never, ...others])).toEqual(others);
+});
+
 test("a state machine's alias can be started", async () => {
   const stateMachineArn = arnOf('states', 'stateMachine:tidy:live');
   const policies = new Policies();

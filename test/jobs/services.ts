@@ -81,6 +81,8 @@ export interface Call {
   readonly action: string;
   readonly input: Body;
   readonly path: string;
+  /** Those of the Batch job that it names. */
+  readonly tags?: object;
 }
 
 /** The services that jobs run on: moto, behind a stand-in for what it lacks. */
@@ -90,6 +92,7 @@ export class JobServices {
   readonly fates = new Map<string, Fate>();
   /** What happens to the next request: its reply is lost, or it gets this error and is not carried out. */
   next: 'lose the reply' | { readonly type: string; readonly message?: string; readonly status?: number } | undefined;
+  private readonly tags = new Map<string, object>();
   private readonly queries = new Map<string, string>();
   private readonly server = createServer((incoming, response) => {
     this.serve(incoming, response).catch((error) => response.writeHead(500).end(String(error)));
@@ -114,7 +117,8 @@ export class JobServices {
       String(headers['x-amz-target'] ?? '')
         .split('.')
         .at(-1) || PATHS.find(([form]) => form.test(`${method} ${path}`))?.[1];
-    const call = { action: `${service}:${operation}`, input: JSON.parse(body || '{}'), path };
+    const input = JSON.parse(body || '{}');
+    const call = { action: `${service}:${operation}`, input, path, tags: this.tags.get(input.jobId) };
     this.calls.push(call);
     const { next } = this;
     this.next = undefined;
@@ -144,6 +148,7 @@ export class JobServices {
     });
     const said = await reply.text();
     if (reply.ok && call.input.ClientRequestToken) this.queries.set(call.input.ClientRequestToken, said);
+    if (reply.ok && input.tags) this.tags.set(JSON.parse(said).jobId, input.tags);
     if (next) return void response.destroy();
     const fate = [...this.fates].find(([id]) => (path + body).includes(id))?.[1];
     const setState = STATES[call.action];
@@ -155,7 +160,7 @@ export class JobServices {
 }
 
 /** What a call needs, as the Service Authorization Reference gives it. `workGroup` is the one that holds the queries. */
-export function needsOfJobCall({ action, input, path }: Call, principal: string, workGroup: string): Need[] {
+export function needsOfJobCall({ action, input, path, tags = {} }: Call, principal: string, workGroup: string): Need[] {
   const on = (...resources: string[]) => resources.map((resource) => ({ principal, action, resource }));
   switch (action.split(':')[0]) {
     case 'glue':
@@ -173,13 +178,22 @@ export function needsOfJobCall({ action, input, path }: Call, principal: string,
       const role = input.executionRoleArn;
       return role ? [...own, { principal, action: 'iam:PassRole', resource: role, context }] : own;
     }
-    case 'batch':
-      if (action === 'batch:TerminateJob') return on(arnOf('batch', `job/${input.jobId}`));
+    case 'batch': {
+      const tagged = (key: string, tags: object) =>
+        Object.fromEntries(Object.entries(tags).map(([name, value]) => [`aws:${key}/${name}`, value]));
+      if (action === 'batch:TerminateJob')
+        return [
+          { principal, action, resource: arnOf('batch', `job/${input.jobId}`), context: tagged('ResourceTag', tags) },
+        ];
       if (action !== 'batch:SubmitJob') return on('*');
-      return on(
+      const named = on(
         arnOf('batch', `job-queue/${input.jobQueue}`),
         arnOf('batch', `job-definition/${input.jobDefinition}:1`),
+        arnOf('batch', 'job/new'),
       );
+      const context = { ...tagged('RequestTag', input.tags), 'aws:TagKeys': Object.keys(input.tags) };
+      return [...named, ...named.map((need) => ({ ...need, action: 'batch:TagResource', context }))];
+    }
     default:
       throw new Error(`Say which resources ${action} needs.`);
   }
