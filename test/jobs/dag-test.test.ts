@@ -87,6 +87,17 @@ test('waitForObject is a sensor with no output to stub', async () => {
   expect(subject.launches[0]?.input).toEqual({ bucket: 'in', key: '2030-01-01/_SUCCESS' });
 });
 
+test('waitForObject holds no slot between its checks', async () => {
+  const dag = newDag({ maxActiveTasks: 1 });
+  const ids = ['a', 'b', 'c'];
+  for (const id of ids) dag.waitForObject(id, { bucket: 'in', key: id, interval: Duration.minutes(10) });
+  const subject = new DagTest(dag, { maxActiveFunctions: 1 });
+  for (const id of ids) subject.stub(id, { notReady: true });
+  await subject.start();
+  await subject.advance(Duration.minutes(1));
+  expect(subject.launches.map(({ task }) => task)).toEqual(ids);
+});
+
 test('a stub that does not suit a job says what does', async () => {
   const dag = newDag();
   dag.job('etl', glueJob('orders'));

@@ -81,7 +81,9 @@ test('a job that cannot be checked for hours raises the alarm, is left alone, an
   await subject.advance(Duration.minutes(50));
   expect(faults).toEqual([]);
   await subject.advance(Duration.minutes(80));
-  expect((await run.why('etl')).message).toBe('It is running. Its check failed: TypeError: Oops. Its job is j.');
+  expect((await run.why('etl')).message).toMatch(
+    /^It is running\. Its check failed: TypeError: Oops\. .* Its job is j\.$/,
+  );
   expect(faults.length).toBeGreaterThan(60);
   check.push(SUCCEEDED);
   expect(await ended()).toMatchObject({ state: 'success', tries: 1 });
@@ -91,14 +93,27 @@ test('a job that cannot be checked for hours raises the alarm, is left alone, an
 test.each([
   ['checked', { check: [threw('TypeError', 'Oops')] }],
   ['found', { start: [TIMED_OUT], find: [threw('TypeError', 'Oops')] }],
-])('a job that cannot be %s outlasts its timeout, and is given up only an hour after a cancel', async (_, script) => {
+])('a job that cannot be %s outlasts its timeout and a cancel, until that is forced', async (_, script) => {
   const { subject, run } = await scripted(script, { timeout: Duration.minutes(5), retries: 1 });
-  await subject.advance(Duration.minutes(70));
-  await run.cancel();
-  await subject.advance(Duration.minutes(55));
-  expect((await run.outcome()).state).toBe('running');
   await subject.advance(Duration.minutes(10));
+  await run.cancel();
+  await subject.advance(Duration.minutes(130));
+  expect((await run.outcome()).state).toBe('running');
+  expect((await run.why('etl')).message).toMatch(/Oops\. It keeps its slots .* cancel the run with force/);
+  await run.cancel({ force: true });
+  await subject.advance(Duration.minutes(3));
   expect(await run.outcome()).toMatchObject({ state: 'failed', tasks: { etl: { tries: 1 } } });
+});
+
+test('a forced cancel gives up no job over a few failed checks', async () => {
+  const check = [threw('TypeError', 'Oops')];
+  const { subject, run } = await scripted({ check });
+  await subject.advance(Duration.minutes(1));
+  await run.cancel({ force: true });
+  await subject.advance(Duration.minutes(50));
+  check.push(RUNNING);
+  await subject.advance(Duration.minutes(30));
+  expect((await run.outcome()).state).toBe('running');
 });
 
 test('a job that will not stop keeps its run from ending, which says why', async () => {

@@ -132,6 +132,10 @@ function CancelDialog({ run, onClose }: Props) {
     preview.confirm((seen) => client.cancel(run, { force, ...sent, ...seen })).then(onClose),
   );
   const teardowns = run.tasks.some(({ role }) => role === 'teardown');
+  const forcing = [
+    teardowns && 'stop its teardowns, and leave up what they would remove',
+    run.tasks.some(({ type }) => type === 'job') && 'give up jobs that could not be checked for an hour',
+  ].filter(Boolean);
   return (
     <ActionDialog
       title="Cancel this run?"
@@ -143,12 +147,8 @@ function CancelDialog({ run, onClose }: Props) {
       action={cancel}
       onClose={onClose}
     >
-      {teardowns && (
-        <Checkbox
-          label="Also stop its teardowns, and leave up what they would remove"
-          value={force}
-          onChange={(on) => edit({ force: on })}
-        />
+      {forcing.length > 0 && (
+        <Checkbox label={`Also ${forcing.join('. Also ')}`} value={force} onChange={(on) => edit({ force: on })} />
       )}
       <Changes preview={preview} />
       <NoteInput value={draft.note} edit={edit} />

@@ -7,7 +7,12 @@ import { noContent, ok, operation } from '../operation';
 import { RepairRequest } from './stale';
 
 export const CancelRequest = Previewable.extend({
-  force: z.boolean().optional().describe('Also stop its teardowns, which leaves up what they would have removed.'),
+  force: z
+    .boolean()
+    .optional()
+    .describe(
+      'Also stop its teardowns, which leaves up what they would have removed, and give up jobs that cannot be checked.',
+    ),
 });
 
 const tasks = z

@@ -37,7 +37,10 @@ export function addRuns(program: Command): void {
   readCommand(runs, 'show <dag> [run]', 'show a run and its tasks (default: the latest)').action(runAction(show));
   readCommand(runs, 'watch <dag> [run]', 'follow a run to its end, and exit 1 if it fails').action(runAction(watch));
   withDryRun(withFilters(writeCommand(runs, 'cancel [dag] [run]', "stop a run's tasks, and then run its teardowns")))
-    .option('--force', 'also stop its teardowns, which leaves up what they would have removed')
+    .option(
+      '--force',
+      'also stop its teardowns, leaving up what they would remove, and give up jobs that cannot be checked',
+    )
     .option('--all', 'every unfinished run of the DAG, or of those that a pattern or the filters select')
     .option('--from <time>', 'with --all, only runs created since: a time in UTC, or a span such as 2h')
     .option('--to <time>', 'with --all, only runs created until')

@@ -90,7 +90,8 @@ export function begin(stored: RunRecord, context: Context): Decision<RunRecord> 
 export function stop(record: RunRecord, stopping: Stopping, context: Context, force = false): Decision<RunRecord> {
   // A run that never began has nothing to tear down.
   const everything = force || record.startedAt === undefined;
-  const stopped = { ...record, stopping: record.stopping ?? stopping, timesOutAt: undefined };
+  const first = record.stopping ?? stopping;
+  const stopped: RunRecord = { ...record, stopping: force ? { ...first, forced: true } : first, timesOutAt: undefined };
   return change(stopped, context, ({ states }, advance) => stopTasks(states, advance, stopping.cause, everything));
 }
 

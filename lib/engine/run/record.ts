@@ -107,6 +107,8 @@ export interface Stopping {
   readonly message: Sentence;
   /** A person asked for it. */
   readonly requested?: true;
+  /** Its teardowns are stopped too, and its jobs that cannot be asked about are given up. */
+  readonly forced?: true;
 }
 
 /** Instance ids, or every failure. A task's id stands for all of its instances. */

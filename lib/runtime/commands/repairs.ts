@@ -22,7 +22,7 @@ import type { RepairView } from '../views/runs';
 import { command, detailOf, type Idempotency, type Previewable } from './command';
 
 export interface Cancel extends Previewable {
-  /** Also stops its teardowns, which leaves up whatever they would have removed. */
+  /** Also stops its teardowns, which leaves up whatever they would have removed, and gives up jobs that cannot be checked. */
   readonly force?: boolean;
 }
 

@@ -1,21 +1,19 @@
 import type { Instant } from '../../../spec/dag';
 import { SIGNALS } from '../../../spec/deploy/functions';
 import { CANNOT_FIND, type CheckReply, type StartedJob } from '../../../spec/deploy/jobs';
-import { describeDuration, HOUR, MINUTE, SECOND } from '../../../spec/time';
+import { describeDuration, MINUTE, SECOND } from '../../../spec/time';
 import type { Context, Decision } from '../../decision';
 import type { Exit } from '../../launch';
 import { chance, end, failure, ownFailure, stopped } from '../ending';
 import { type AttemptRecord, finalStopOf } from '../record';
 import { onExit, startedHint } from '../running';
 import { jobTaskOf, type OnJob } from './calls';
-import type { JobState } from './state';
+import { type JobState, PATIENCE } from './state';
 
 const SHORTEST_REST = 2 * SECOND;
 const LONGEST_REST = MINUTE;
 /** A request whose caller has given up can still arrive, and a new job can be missing from the service's lists. */
 const APPEARANCE_WAIT = 2 * MINUTE;
-/** A job that cannot be asked about for this long raises an alarm, and is given up if it has been stopped for as long. */
-const PATIENCE = HOUR;
 
 /** How one call went. After `busy` or `unmade` the service did nothing. After `threw` or `lost`, it may have. */
 type Reply =
@@ -53,7 +51,7 @@ export function onCallEnded(before: OnJob, exit: Exit, context: Context): Decisi
     case 'check':
       return onCheck(record, reply, context);
     case 'cancel': {
-      if (isOutOfPatience(record, context)) return giveUp(record, context);
+      if (isAbandoned(record, context)) return giveUp(record, context);
       const problem = reply.is === 'returned' || reply.is === 'busy' ? undefined : `Its cancel failed: ${reply.why}`;
       return { record: rest(record, { step: 'check', problem }, context) };
     }
@@ -130,20 +128,20 @@ function onNoAnswer(before: OnJob, reply: Reply & { why: string }, context: Cont
   const { id, failingSince = context.now } = before.job;
   const problem = `Its ${id === undefined ? 'find' : 'check'} failed: ${reply.why}`;
   const record = { ...before, job: { ...before.job, problem, failingSince } };
-  if (id === undefined && isOutOfPatience(record, context)) return giveUp(record, context);
+  if (id === undefined && isAbandoned(record, context)) return giveUp(record, context);
   const fields = { ...record.id, problem };
   const fault = { do: 'logFault', message: 'A job cannot be asked about, and keeps its slots', fields } as const;
   return { record: rest(record, {}, context), effects: context.now - failingSince > PATIENCE ? [fault] : [] };
 }
 
-/** A stop from outside is the way out for a job that can never be asked about again, such as one that was deleted. */
-function isOutOfPatience(record: OnJob, { now }: Context): boolean {
-  const { job, stop } = record;
-  return finalStopOf(record) !== undefined && now - Math.max(job.failingSince ?? now, stop?.at ?? now) > PATIENCE;
+/** Only a person can know that a job which gives no answer is over, and a forced cancel is how they say so. */
+function isAbandoned({ id: { dagId, runId }, job, stop }: OnJob, { now, fact }: Context): boolean {
+  if (!stop || now - (job.failingSince ?? now) <= PATIENCE) return false;
+  return fact('run', { dagId, runId })?.stopping?.forced === true;
 }
 
 function giveUp(record: OnJob, { now }: Context): Decision<AttemptRecord> {
-  const message = `Its job could not be asked about for ${describeDuration(PATIENCE)}, so it is lost and may still be running.`;
+  const message = `Its job gave no answer for over ${describeDuration(PATIENCE)}, and a forced cancel gave it up. It may still be running.`;
   return end(record, failure('lost', `${message} ${record.job.problem ?? ''}`.trim()), now);
 }
 

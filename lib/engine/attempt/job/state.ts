@@ -1,6 +1,10 @@
 import type { Instant } from '../../../spec/dag';
 import type { JobCall } from '../../../spec/deploy/jobs';
+import { HOUR } from '../../../spec/time';
 import type { Lease } from '../../launch';
+
+/** A job that cannot be asked about for this long raises an alarm, and a forced cancel may give it up. */
+export const PATIENCE = HOUR;
 
 /**
  * How far an attempt has got with its job. It goes round one loop: it rests until `lookAt`, waits for its turn at the
