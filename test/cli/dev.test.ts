@@ -32,6 +32,18 @@ test('saving reloads; a broken file shows its error while the last good version 
   expect(await api('/dags/one')).toMatchObject({ source: 'Early', recentRuns: [{ state: 'success' }] });
 });
 
+test('a run that is triggered while a save is loading has the saved code', async () => {
+  const { dev, write, lines } = project({ 'app.ts': appSource(quick('one')) });
+  const { trigger, reaches } = await dev();
+  const edited = `process.getBuiltinModule('fs').writeFileSync('.loading', 'yes');
+    dag('one').task('note', { command: ['sh', '-c', 'echo edited >> one.ran'] });
+    setTimeout(() => {}, 500);`;
+  write({ 'app.ts': appSource(edited) });
+  await expect.poll(() => lines('.loading'), PATIENTLY).toEqual(['yes']);
+  await reaches(await trigger('one'), 'success');
+  expect(lines('one.ran')).toEqual(['edited']);
+});
+
 test('the API needs the token, and a second dev on the same state or port is refused', async () => {
   const { dev, leeward } = project({ 'app.ts': appSource(quick('one')), 'other.ts': '' });
   const { origin, child } = await dev();

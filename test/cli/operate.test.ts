@@ -60,7 +60,7 @@ test('a bulk pause has a dry run, an audit trail, and an undo that keeps earlier
 
   const { stderr } = await leeward('dags', 'pause', 'sales_*', '--note', 'Moving house');
   expect(await paused()).toEqual(['sales_daily', 'sales_weekly']);
-  expect(await text('why', 'sales_daily')).toContain('Moving house');
+  expect(await text('why', 'sales_daily')).toMatch(/Moving house.*\nNext: leeward dags unpause sales_daily/);
   expect(await text('audit', 'sales_daily', '--action', 'pause', '--from', '1h')).toMatch(/pause .*Moving house/);
   expect(await paste(folder, /leeward dags unpause .*/.exec(stderr)?.[0] ?? '')).toMatchObject({ status: 0 });
   expect(await paused()).toEqual(['sales_weekly']);

@@ -24,6 +24,7 @@ async function why(context: CommandContext, dagId: string, name?: string, instan
 
 function nextStep({ blocker, see = {} }: WhyView): string[] | undefined {
   const place = [see.dagId, see.runId, see.instance].filter((part) => part !== undefined);
+  if (blocker === 'pause' && see.dagId !== undefined) return ['dags', 'unpause', see.dagId];
   if (see.asset !== undefined) return ['assets', 'show', see.asset];
   if (see.pool !== undefined) return ['pools', 'get', see.pool];
   return place.length > 0 && blocker !== 'answer' && blocker !== 'nothing' ? ['why', ...place] : undefined;

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { LocalInstallation } from '../installation';
 import type { RunnerOptions } from '../supervisor/plan';
 import type { App } from './app';
@@ -38,6 +39,11 @@ export class Reloader {
     await this.watcher.ready;
     this.reload();
     return { loaded: this.loading };
+  }
+
+  /** Resolves once what has been saved has loaded or failed to, unless that takes so long that the load may have hung. */
+  settled(): Promise<void> {
+    return Promise.race([this.loading, sleep(STALE_LOAD_MS, undefined, { ref: false })]);
   }
 
   async close(): Promise<void> {

@@ -68,6 +68,7 @@ async function dev(options: DevOptions): Promise<void> {
       runtime: installation.runtime,
       port: options.port,
       user: LOCAL_ACTOR.name,
+      reloaded: () => reloader.settled(),
       definitionError: () => reloader.error,
       log: terminal.log,
     });

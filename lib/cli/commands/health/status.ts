@@ -33,7 +33,7 @@ async function status(context: CommandContext): Promise<void> {
     showFields(out, {
       Leeward: `${health.version}, ${PLACES[kind]}`,
       You: `${caller.name} (${caller.roles.join(', ')})`,
-      'Last sweep': time(health.lastTickAt),
+      'Last tick': time(health.lastTickAt),
       'Dead letters': health.deadLetters || undefined,
       Health: problems.length === 0 ? ['green', 'well'] : ['red', counted(problems.length, 'problem')],
     });
