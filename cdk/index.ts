@@ -7,6 +7,7 @@ export { DefinitionError } from '../lib/spec/errors';
 export type { DagAccess, Permission, RoleProps } from '../lib/spec/roles';
 export type { Json } from '../lib/spec/values/json';
 export { AirflowDags, type AirflowDagsProps } from './airflow/airflow-dags';
+export type { AirflowAllowance } from './airflow/grants';
 export { ComputeProfile, type ComputeProfileProps } from './container/compute-profile';
 export { type AirflowLayout, Connection } from './container/connection';
 export { Container, type ContainerProps, type LocalOptions } from './container/container';

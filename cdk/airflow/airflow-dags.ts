@@ -10,6 +10,7 @@ import { packFolder } from '../registration/packed-folder';
 import { at, flag, knownOnly, listOf, oneOf, optional, text, wrong } from '../synthesis/checks';
 import { interpreterOf } from '../synthesis/python';
 import { describeFolder } from './describer';
+import { type AirflowAllowance, checkAllowances } from './grants';
 import { leftBehind } from './left-behind';
 import { type Translated, translate } from './translation';
 
@@ -35,6 +36,11 @@ export interface AirflowDagsProps {
    */
   readonly environment?: Readonly<Record<string, string>>;
   /**
+   * By DAG id, what its tasks may do that the folder's code does not show, as when an installed operator does it.
+   * @default - nothing more
+   */
+  readonly allow?: Readonly<Record<string, AirflowAllowance>>;
+  /**
    * Applies to each DAG's first deploy only.
    * @default true
    */
@@ -46,7 +52,19 @@ export interface AirflowDagsProps {
   readonly catchupFrom?: DagProps['catchupFrom'];
 }
 
-const PROPS = ['orchestrator', 'container', 'folder', 'python', 'exclude', 'environment', 'startPaused', 'catchupFrom'];
+const PROPS = [
+  'orchestrator',
+  'container',
+  'folder',
+  'python',
+  'exclude',
+  'environment',
+  'allow',
+  'startPaused',
+  'catchupFrom',
+];
+
+const SMTP = 'AIRFLOW_CONN_SMTP_DEFAULT';
 
 /** Makes a `Dag` of each DAG in an Airflow folder. It refuses any that could not run as it does in Airflow. */
 export class AirflowDags extends Construct {
@@ -96,6 +114,7 @@ export function readFolder(scope: Construct, props: AirflowDagsProps): Translate
   const python = interpreterOf(props.python);
   const exclude = listOf('exclude', props.exclude ?? []).map((entry) => text('an entry of exclude', entry, 4096));
   for (const [name, value] of Object.entries(environment ?? {})) text(`environment.${name}`, value, 100_000);
+  const allow = checkAllowances(props.allow ?? {});
   const startPaused = optional(props.startPaused, (given) => flag('startPaused', given));
   const catchupFrom = optional(props.catchupFrom, (given) =>
     oneOf('catchupFrom', given, ['firstRun', 'startDate'] as const),
@@ -103,17 +122,19 @@ export function readFolder(scope: Construct, props: AirflowDagsProps): Translate
 
   const preload = { function: 'leeward_airflow.step:preload', arguments: {} };
   const launch = { folder: packFolder(folder), preload, localInterpreter: python };
-  const description = describeFolder({
-    folder,
-    python,
-    exclude,
-    environment: { ...container._environment, ...environment },
-  });
+  const variables = { ...container._environment, ...environment };
+  const description = describeFolder({ folder, python, exclude, environment: variables });
   const [unused] = description.unusedExcludes;
   if (unused !== undefined)
     throw new ValueError(`exclude has "${unused}", which matches no DAG or file in ${folder}. Correct or remove it.`);
   const defaults = { container, environment };
-  const translated = translate(scope, description, { orchestrator, defaults, startPaused, catchupFrom, launch });
+  const hasSmtp = SMTP in variables || container._hasSecret(SMTP);
+  const settings = { orchestrator, defaults, startPaused, catchupFrom, launch, allow, hasSmtp };
+  const translated = translate(scope, description, settings);
+  const unknown = [...allow.keys()].find((id) => !translated.some(({ report }) => report.dagId === id));
+  // A file that could not be loaded may hold it, and that is the fault to report.
+  if (unknown !== undefined && translated.every(({ report }) => report.dagId !== undefined))
+    throw new ValueError(`allow has "${unknown}", which is no DAG in ${folder}. Correct or remove it.`);
   if (translated.length === 0) throw new ValueError(`there are no DAGs in ${folder}. Give the folder that holds them.`);
   return translated;
 }

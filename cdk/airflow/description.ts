@@ -31,6 +31,8 @@ export interface DescribedFile {
   /** They apply to each of its DAGs. */
   readonly findings: readonly Finding[];
   readonly dags: readonly DescribedDag[];
+  /** The files of this machine that its code names, whether or not it reads them as it loads. */
+  readonly named?: readonly { readonly path: string; readonly place: Place }[];
   /** What loading it read. */
   readonly inputs: readonly (readonly [kind: 'file' | 'path' | 'folder' | 'variable', name: string, digest: unknown])[];
 }
@@ -63,11 +65,19 @@ export interface DescribedDag {
   };
   readonly assets?: DescribedCondition;
   readonly params: JsonObject;
+  /** The names of those that have a schema to meet. */
+  readonly typedParams: readonly string[];
   readonly startPaused?: boolean;
   readonly maxActiveRuns: number;
   readonly maxActiveTasksPerRun: number;
   readonly timeoutMs?: number;
   readonly hasCallbacks: boolean;
+  /** What its own code shows that its tasks do. */
+  readonly needs: {
+    readonly earlierXComs: boolean;
+    /** A key may have one `*`, for the part that is known only as it runs. With no key, none of it is known. */
+    readonly changeVariables: readonly { readonly key?: string; readonly place: Place }[];
+  };
   readonly groups: readonly DescribedGroup[];
   readonly tasks: readonly DescribedTask[];
   readonly findings: readonly Finding[];
@@ -121,6 +131,8 @@ export interface OperatorStep {
   /** Only a sensor that reschedules has this. */
   readonly sensor?: { readonly intervalMs: number; readonly timeoutMs: number };
   readonly skips?: 'branches' | 'children' | 'descendants';
+  /** It has an `email`, which only the connection `smtp_default` could send. */
+  readonly needsSmtp?: true;
 }
 
 interface Limited {

@@ -12,6 +12,7 @@ const PARTS: readonly (readonly [path: string, isThere: (path: string) => boolea
   ['config/airflow_local_settings.py', existsSync, 'Install it beside Airflow, or write its rules as policies.'],
 ];
 
+const MOVE = 'Move it into the folder, unless the image has it where the DAG will look.';
 const SECRETS = "Give its values in the container's `environment` or `secrets`.";
 
 /** A sentence for each part of an Airflow home that Leeward does not read, and each file of secrets that stays here. */
@@ -24,10 +25,23 @@ export function leftBehind(folder: string): string[] {
   return [...beside, ...secrets.map((name) => `${join(folder, name)} does not travel with the folder. ${SECRETS}`)];
 }
 
-/** What a DAG's file read as it loaded here, and will not find when a task loads it. */
-export function inputsLeftBehind(folder: string, file: string, inputs: DescribedFile['inputs']): Finding[] {
-  return inputs.flatMap(([kind, name, digest]): Finding[] => {
-    if (kind !== 'file' || digest === null) return [];
+/** What a DAG's file reads or names here, and a task will not find. */
+export function filesLeftBehind(folder: string, { file, inputs, named = [] }: DescribedFile): Finding[] {
+  const loaded = new Set(inputs.flatMap(([kind, name, digest]) => (kind === 'file' && digest !== null ? name : [])));
+  const inTasks = named.flatMap(({ path: name, place }): Finding[] => {
+    const path = relative(folder, name);
+    const parts = path.split(sep);
+    if (loaded.has(name) || (parts[0] !== '..' && !parts.some(isNeverPacked))) return [];
+    const advice = parts.some(holdsSecrets) ? SECRETS : MOVE;
+    return [
+      { kind: 'difference', ...place, message: `It names ${path}, which does not travel with the folder. ${advice}` },
+    ];
+  });
+  return [...inputsLeftBehind(folder, file, loaded), ...inTasks];
+}
+
+function inputsLeftBehind(folder: string, file: string, loaded: ReadonlySet<string>): Finding[] {
+  return [...loaded].flatMap((name): Finding[] => {
     const path = relative(folder, name);
     const parts = path.split(sep);
     const said = `It reads ${path} as it loads, and that does not travel with the folder.`;
@@ -37,7 +51,6 @@ export function inputsLeftBehind(folder: string, file: string, inputs: Described
     }
     // Libraries read the system's files, such as its time zones, and the image has its own.
     const isUsers = name.endsWith('.py') || name.startsWith(dirname(folder) + sep);
-    const message = `${said} Move it into the folder, unless the image has it where the DAG will look.`;
-    return isUsers ? [{ kind: 'difference', file, message }] : [];
+    return isUsers ? [{ kind: 'difference', file, message: `${said} ${MOVE}` }] : [];
   });
 }

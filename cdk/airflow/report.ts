@@ -16,7 +16,7 @@ export class Report {
     return this.findings.some(({ kind }) => kind === 'refusal');
   }
 
-  differ(message: string, task?: DescribedTask): void {
+  differ(message: string, task?: { readonly id?: string; readonly place: Place }): void {
     this.findings.push({ kind: 'difference', ...(task?.place ?? this.place), task: task?.id, message });
   }
 

@@ -17,6 +17,7 @@ import { addWait, OperatorTask, runOptionsOf } from './steps';
 /** What the DAGs of one folder share. */
 export interface Folder {
   readonly launch: LaunchOptions;
+  readonly hasSmtp: boolean;
   assetName(asset: DescribedAsset): string;
   graphOf(dagId: string): AirflowGraph | undefined;
 }
@@ -117,17 +118,24 @@ export class TaskTranslation {
 
   private addStep(scope: TaskScope, id: string, task: DescribedTask, options: GraphOptions): Task {
     const { step } = task;
-    const command = (name: string) => this.step(name, { task_id: task.id });
+    const command = (name: string, kwargs?: JsonObject) => this.step(name, { task_id: task.id, ...kwargs });
     switch (step.type) {
       case 'operator': {
+        if (step.needsSmtp && !this.folder.hasSmtp)
+          this.report.differ(
+            'email is sent only if its container has the connection smtp_default. List it there, or use an alert.',
+            task,
+          );
         const order = { ...this.poolForLimit(task, step), priority: this.graph.priorityOf(task, step) };
         const props = { ...options, ...runOptionsOf(step), ...order, command: command('run') };
         return new OperatorTask(scope, id, props, { skips: step.skips, isMappedOver: this.mappedOver.has(task.id) });
       }
       case 'wait':
         return addWait(scope, id, step, options);
-      case 'trigger':
-        return addOnOtherDag(scope, id, step, options, command);
+      case 'trigger': {
+        const typed = this.folder.graphOf(step.dag)?.dag.typedParams;
+        return addOnOtherDag(scope, id, step, options, (name) => command(name, typed && { typed: [...typed] }));
+      }
       case 'waitFor': {
         const tasks = awaitedBy(task, step, this.folder.graphOf(step.dag), this.report);
         return addOnOtherDag(scope, id, { ...step, tasks }, options, command);

@@ -1,6 +1,6 @@
 import { Duration } from 'aws-cdk-lib';
 import type { Construct } from 'constructs';
-import type { AssetCondition, DagSpec } from '../../lib/spec/dag';
+import type { AssetCondition, DagSpec, Grants } from '../../lib/spec/dag';
 import { DefinitionError, ValueError } from '../../lib/spec/errors';
 import { LIMITS } from '../../lib/spec/limits';
 import type { Expression } from '../../lib/spec/values/expression';
@@ -12,8 +12,9 @@ import { GivenSchema } from '../dag/schemas/given-schema';
 import type { Uses } from '../dag/tasks/task';
 import { checkLink } from '../registration/links';
 import type { DescribedAsset, DescribedCondition, DescribedDag, Description } from './description';
+import { type AirflowAllowance, grantsOf } from './grants';
 import { AirflowGraph } from './graph';
-import { inputsLeftBehind } from './left-behind';
+import { filesLeftBehind } from './left-behind';
 import { Report } from './report';
 import { duration } from './steps';
 import { type Folder, TaskTranslation } from './tasks';
@@ -21,6 +22,9 @@ import { type Folder, TaskTranslation } from './tasks';
 /** What the construct decides for every DAG of its folder. */
 export interface Settings extends Pick<DagProps, 'orchestrator' | 'defaults' | 'startPaused' | 'catchupFrom'> {
   readonly launch: LaunchOptions;
+  readonly allow: ReadonlyMap<string, AirflowAllowance>;
+  /** Whether the container has the connection `smtp_default`. */
+  readonly hasSmtp: boolean;
 }
 
 export interface Translated {
@@ -30,11 +34,22 @@ export interface Translated {
 }
 
 class AirflowDag extends Dag {
-  /** Any template may ask for these, so they are always kept. */
+  constructor(
+    scope: Construct,
+    id: string,
+    props: DagProps,
+    private readonly grants: Grants,
+  ) {
+    super(scope, id, props);
+  }
+
   override _compile(bind: (expression: Expression) => Expression): { spec: DagSpec } & Uses {
     const { spec, ...used } = super._compile(bind);
+    // Any template may ask for these, so they are always kept.
     const refersTo = { previousSuccess: true, ...(spec.assets && { assetUpdates: true as const }) } as const;
-    return { spec: { ...spec, refersTo }, ...used };
+    const schedule: DagSpec['schedule'] =
+      spec.schedule?.mode === 'interval' ? { ...spec.schedule, infersIntervals: true } : spec.schedule;
+    return { spec: { ...spec, schedule, refersTo, grants: this.grants }, ...used };
   }
 }
 
@@ -49,14 +64,16 @@ export function translate(scope: Construct, { folder: path, files }: Description
   const names = new Map(declared.flatMap(({ name, uri }) => (name && uri ? [[uri, name]] : [])));
   const folder: Folder = {
     launch: settings.launch,
+    hasSmtp: settings.hasSmtp,
     assetName: ({ name, uri = '' }) => name ?? names.get(uri) ?? uri,
     graphOf: (id) => graphs.get(id),
   };
   const seen = new Map<string, string>();
   const specs = new Map<string, [DagSpec, Report]>();
-  const translated = files.flatMap(({ file, dags, findings, inputs }): Translated[] => {
+  const translated = files.flatMap((loaded): Translated[] => {
+    const { file, dags, findings } = loaded;
     if (dags.length === 0) return findings.length > 0 ? [{ report: new Report(undefined, { file }, findings) }] : [];
-    const ofFile = [...findings, ...inputsLeftBehind(path, file, inputs)];
+    const ofFile = [...findings, ...filesLeftBehind(path, loaded)];
     return dags.map((each) => {
       const report = new Report(each.id, each.place, [...ofFile, ...each.findings]);
       if (seen.has(each.id))
@@ -64,7 +81,8 @@ export function translate(scope: Construct, { folder: path, files }: Description
       seen.set(each.id, file);
       if (report.isRefused) return { report };
       const dag = reporting(report, () => {
-        const made = new AirflowDag(scope, each.id, propsOf(each, folder, settings, report));
+        const grants = grantsOf(each, settings.allow.get(each.id), report);
+        const made = new AirflowDag(scope, each.id, propsOf(each, folder, settings, report), grants);
         new TaskTranslation(made, file, new AirflowGraph(each), folder, report).addAll();
         // This finds now, and for every DAG, what would otherwise stop the synthesis at the first.
         specs.set(each.id, [made._compile((expression) => expression).spec, report]);
@@ -133,11 +151,6 @@ function scheduleOf({ schedule }: DescribedDag, { catchupFrom = 'firstRun' }: Se
   if (!schedule) return {};
   const { recurrence, mode, start, end, catchup } = schedule;
   if (recurrence === '@once' && start === undefined) return {};
-  if (mode === 'interval') {
-    report.differ(
-      'A run that is triggered for a chosen date covers the interval that the date is in, as a scheduled run does. In Airflow it covers the last that had ended.',
-    );
-  }
   if (catchup && catchupFrom === 'firstRun') {
     report.differ(
       recurrence === '@once'

@@ -49,6 +49,8 @@ export interface ScheduleSpec {
   readonly catchupFrom?: 'firstRun';
   /** Its slots do not wait for the DAG's assets, which start runs of their own. */
   readonly startsOn?: 'either';
+  /** A run that is not a slot's gets the interval that Airflow would infer for it. */
+  readonly infersIntervals?: true;
 }
 
 export interface Size {
@@ -272,6 +274,14 @@ export type AssetCondition =
   | { readonly partitionsOf: string }
   | { readonly needs: 'all' | 'any'; readonly of: readonly AssetCondition[] };
 
+/** What a DAG's running steps may ask Leeward for, beyond the runs that they have a part in. */
+export interface Grants {
+  readonly earlierXComs?: true;
+  readonly readVariables?: true;
+  /** Keys. Each may have one `*`, which matches any characters. */
+  readonly changeVariables?: readonly string[];
+}
+
 export interface DagSpec {
   readonly id: string;
   readonly description?: string;
@@ -290,6 +300,7 @@ export interface DagSpec {
     readonly previousOutputs?: readonly string[];
     readonly previousReads?: readonly PreviousRead[];
   };
+  readonly grants?: Grants;
   /** It starts on events. `identity` lists the fields by which a duplicate is recognised. */
   readonly event?: { readonly identity?: readonly string[] };
   readonly deadlineMs?: number;

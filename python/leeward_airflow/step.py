@@ -73,7 +73,7 @@ def dag_callback(file: str, dag_id: str, **_: Any) -> None:
 
 
 @as_on_a_worker()
-def values_for_other_dag(file: str, dag_id: str, task_id: str) -> dict[str, Any]:
+def values_for_other_dag(file: str, dag_id: str, task_id: str, typed: list[str] | None = None) -> dict[str, Any]:
     from .runner.other_dags import compute_values
 
-    return compute_values(file, dag_id, task_id)
+    return compute_values(file, dag_id, task_id, typed)

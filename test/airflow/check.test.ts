@@ -3,7 +3,7 @@ import { mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync, symlinkSync,
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
-import { AirflowDags } from 'leeward';
+import { AirflowDags, type AirflowDagsProps } from 'leeward';
 import { afterAll, describe, expect, test, vi } from 'vitest';
 import { checkAirflowFolder } from '../../cdk/airflow/check';
 import { describeFolder } from '../../cdk/airflow/describer';
@@ -27,7 +27,7 @@ function write(files: Record<string, string>): void {
   }
 }
 
-function synthesise(folder: string, options: { exclude?: string[]; python?: string } = {}): AirflowDags {
+function synthesise(folder: string, options: Partial<AirflowDagsProps> = {}): AirflowDags {
   const { stack, orchestrator, container } = workshop();
   return new AirflowDags(stack, 'Legacy', { orchestrator, container, folder, python, ...options });
 }
@@ -58,6 +58,7 @@ describe('a folder with faults', async () => {
 
   test('check names each difference once, exits with 2, and writes nothing to the home or the folder', () => {
     expect(stdout).toMatch(/^different: ready, with differences\n {2}~ .*task "one" and 1 more: queue has no effect/m);
+    expect(stdout).toContain('task "two": email is sent only if its container has the connection smtp_default');
     expect(stdout).toContain('\nfine: ready\n');
     expect(stdout).toContain('1 ready, 1 ready with differences, 10 refused.');
     expect(status).toBe(2);
@@ -84,6 +85,8 @@ describe('a folder with faults', async () => {
       'odd_id',
     ];
     expect(synthesise(REFUSED, { exclude }).dags.map(({ id }) => id)).toEqual(['different', 'fine']);
+    expect(() => synthesise(REFUSED, { exclude, allow: { typo: {} } })).toThrow('allow has "typo", which is no DAG');
+    expect(() => synthesise(REFUSED, { allow: { fine: { changeVariables: ['*a*'] } } })).toThrow('at most one *');
     expect(() => synthesise(REFUSED, { exclude: [...exclude, 'typo'] })).toThrow(
       'exclude has "typo", which matches no',
     );
@@ -164,12 +167,25 @@ EmptyOperator(task_id="work", dag=DAG_)
     'air flow/dags/colorsys.py': dag('shadowing', 'from colorsys import rgb_to_hls'),
     'air flow/dags/dotenv_.py': dag('dotenv', '(HOME / "dags/prod.env").read_text()'),
     'air flow/dags/outside.py': dag('outside', 'import sys; sys.path.append(str(HOME)); import linked'),
-    'air flow/dags/searching.py': dag('searching', '', ', template_searchpath=["dags/old", f"{HOME}/include"]'),
+    'air flow/dags/searching.py': dag('searching', '', ', template_searchpath=["dags/old", f"{HOME}/templates"]'),
     'air flow/dags/fixed.py': dag('fixed', '"It was in /opt/airflow/dags."\nRUN = "sh /opt/airflow/dags/run.sh"'),
-    'air flow/dags/dated.py': dag(
-      'dated',
-      'from airflow.sdk import CronDataIntervalTimetable as T',
-      ', schedule=T("@daily", "UTC")',
+    'air flow/dags/reading.py': dag(
+      'reading',
+      `import os
+def in_a_task(shop):
+    from lazy import load
+    from include.tools import tidy
+    open(HOME / "include" / "rates.csv")
+    open(os.path.join(os.path.dirname(__file__), "..", "settings", f"{shop}.yaml"))
+    os.system("sh scripts/run.sh --from=dags/rates.xlsx absent/file.txt && cat /opt/airflow/include/x")
+    (Path(__file__).parent / ".env").read_text()`,
+    ),
+    'air flow/dags/lazy.py': 'def load(): open("notes.txt")',
+    ...Object.fromEntries(
+      ['include/rates.csv', 'include/tools.py', 'settings/north.yaml', 'scripts/run.sh', 'notes.txt'].map((name) => [
+        `air flow/${name}`,
+        '',
+      ]),
     ),
     'air flow/linked.py': '',
     'air flow/elsewhere.py': dag('linked'),
@@ -179,7 +195,10 @@ EmptyOperator(task_id="work", dag=DAG_)
 from zipfile import ZipFile
 ZipFile("rates.xlsx", "w").writestr("xl/workbook.xml", "airflow dag")
 ZipFile("function.zip", "w").writestr("handler.py", "")
-ZipFile("packed.zip", "w").writestr("orders.py", "from airflow.sdk import DAG")`;
+with ZipFile("packed.zip", "w") as packed:
+    packed.writestr("orders.py", ${JSON.stringify(dag('zipped', 'import common.names'))})
+    packed.writestr("common/__init__.py", "")
+    packed.writestr("common/names.py", "")`;
   execFileSync(python, ['-I', '-c', zips], { cwd: folder });
 
   test('check names whatever would differ for a task, and passes over the rest', () => {
@@ -193,11 +212,21 @@ ZipFile("packed.zip", "w").writestr("orders.py", "from airflow.sdk import DAG")`
       ...{ windows: 'ready', shadowing: 'ready', linked: 'ready' },
       dotenv: expect.stringMatching(/^refused\n.*It reads prod\.env as it loads.*`secrets`\.$/),
       outside: expect.stringMatching(/^differs\n.*It reads \.\.\/linked\.py as it loads.*$/),
-      searching: expect.stringMatching(/^differs\n.*template_searchpath has .*air flow\/include,.*$/),
+      searching: expect.stringMatching(/^differs\n.*template_searchpath has .*air flow\/templates,.*$/),
       fixed: expect.stringMatching(/^differs\nfixed\.py:5: It names \/opt\/airflow\/dags.*$/),
-      dated: expect.stringMatching(/^differs\n.*covers the interval that the date is in.*$/),
-      'packed.zip': expect.stringMatching(/^refused\npacked\.zip: Leeward does not read DAGs from a zip file/),
+      reading: expect.stringMatching(/^differs/),
+      zipped: 'ready',
     });
+    const reading = checked.dags.find(({ id }) => id === 'reading')?.differences ?? [];
+    expect(reading.map((line) => /^(\S+) It names (\S+),/.exec(line)?.slice(1).join(' ')).sort()).toEqual([
+      'lazy.py:1: ../notes.txt',
+      'reading.py:10: ../scripts/run.sh',
+      'reading.py:10: /opt/airflow/include',
+      'reading.py:11: .env',
+      'reading.py:7: ../include/tools.py',
+      'reading.py:8: ../include/rates.csv',
+      'reading.py:9: ../settings',
+    ]);
     expect(checked.notes.filter((note) => note.includes('does not travel'))).toHaveLength(4);
   });
 
@@ -209,18 +238,4 @@ ZipFile("packed.zip", "w").writestr("orders.py", "from airflow.sdk import DAG")`
     symlinkSync('..', join(folder, 'old/up'));
     expect(() => packFolder(folder)).toThrow('old/up is a link to a folder that holds it');
   });
-});
-
-test('every argument of DAG and BaseOperator is accounted for', () => {
-  const code = `
-import attrs, inspect
-from airflow.sdk import DAG, BaseOperator
-from leeward_airflow.describe.arguments import DAG_ARGUMENTS, TASK_ARGUMENTS
-for names, table in (
-    ({field.alias for field in attrs.fields(DAG) if field.init}, DAG_ARGUMENTS),
-    (set(inspect.signature(BaseOperator.__init__).parameters) - {"self", "kwargs"}, TASK_ARGUMENTS),
-):
-    print(sorted(names ^ {*table.translated, *table.left_to_airflow, *table.differences, *table.refusals}))`;
-  const env = { ...process.env, AIRFLOW_HOME: join(scratch, 'airflow'), PYTHONPATH: join(ROOT, 'python') };
-  expect(execFileSync(python, ['-B', '-c', code], { env, encoding: 'utf8' })).toBe('[]\n[]\n');
 });

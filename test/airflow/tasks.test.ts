@@ -19,7 +19,8 @@ beforeAll(async () => {
     AIRFLOW__SECRETS__BACKEND: 'airflow.secrets.local_filesystem.LocalFilesystemBackend',
     AIRFLOW__SECRETS__BACKEND_KWARGS: JSON.stringify({ variables_file_path: join(DATA, 'backend.json') }),
   };
-  leeward = await LocalAirflow.open(join(DATA, 'behaviour'), { environment, connections: ['shop'] });
+  const allow = { allowed: { earlierXComs: true, changeVariables: ['shared'] } };
+  leeward = await LocalAirflow.open(join(DATA, 'behaviour'), { environment, allow, connections: ['shop'] });
   await leeward.runtime.setConnection('shop', { value: 'mysql://user:shop-password@db.invalid' }, TESTER);
 });
 afterAll(() => leeward?.close());
@@ -98,7 +99,25 @@ describe('the XComs of other runs', () => {
     }
   });
 
-  test("are read from the DAG's own earlier runs", async () => {
+  test('need a grant if they are earlier runs of the DAG, as a change to a variable does', async () => {
+    const twice = async (dagId: string) => {
+      const first = await leeward.run(dagId, { logicalDate: '2010-01-01' });
+      const second = await leeward.run(dagId, { logicalDate: '2010-01-02', params: { run_id: first.runId } });
+      return [valuesOf(first), valuesOf(second)];
+    };
+    const refusal = expect.stringContaining('DAG "undeclared" may not read the XComs of its earlier runs');
+    const change = expect.stringContaining('DAG "undeclared" may not change the variable "shared"');
+    expect(await twice('undeclared')).toMatchObject([
+      { search: refusal, by_id: '2010-01-01', change, change_own: '1' },
+      { search: refusal, by_id: refusal },
+    ]);
+    expect((await twice('allowed'))[1]).toEqual({
+      ...{ produce: '2010-01-02', search: ['2010-01-01', '2010-01-02'], by_id: '2010-01-01' },
+      ...{ change: undefined, change_own: '1' },
+    });
+  });
+
+  test("are read from the DAG's own earlier runs, if its code asks for them", async () => {
     await leeward.run('history', { logicalDate: '2010-01-01' });
     expect(leeward.takeResults()).toEqual({
       history: { values: '2010-01-01', previous: null, success: 'None', conf: [{}, 'north'] },
@@ -162,10 +181,26 @@ test("a step works out a trigger's and an external sensor's values", async () =>
   });
 });
 
+test("large integers in a trigger's conf arrive intact, or the task says why they cannot", async () => {
+  await leeward.runtime.resume('takes_integers', TESTER, {});
+  const big = '9223372036854775809';
+  expect(valuesOf(await leeward.run('sends_integers'))['typed.values']).toContain(
+    `"count" in its conf has the integer ${big}, which is too large for a Param that has a schema.`,
+  );
+  expect(leeward.takeResults().taken).toBe(
+    `[[('ids', [${big}, {'low': -${big}}]), ('plain', ${big}), ('text', '${big}')], ${big}, ['count', 'ids', 'plain', 'text']]`,
+  );
+});
+
+test('a DAG in a zip file runs, with the modules beside it', async () => {
+  expect(valuesOf(await leeward.run('zipped'))).toEqual({ first: 'north', second: 'north', third: 'north' });
+});
+
 test("a DAG's file hides no module of the same name, and a task works beside the folder", async () => {
   expect(valuesOf(await leeward.run('named_like_a_module'))).toEqual({
     send: 'EmailMessage',
     look: [['dags'], true, false],
+    miss: expect.stringContaining("'include/rates.csv'. Only the DAGs' folder is deployed"),
   });
 });
 

@@ -8,6 +8,7 @@ import { typeParams } from '../../lib/cli/input/params';
 import { compileDags } from '../../lib/testing/compile';
 import { airflowPython } from '../support/airflow';
 import { workshop } from '../support/dags';
+import { type EngineTest, engineTest } from '../support/engine-test';
 
 const { stack, orchestrator, container, dag: newDag } = workshop();
 const folder = join(__dirname, '../data/airflow/translated');
@@ -116,6 +117,47 @@ describe('schedules', () => {
     expect(await datesOf(runs)).toEqual(['2030-01-01']);
   });
 
+  async function onlyRun({ runtime }: EngineTest, dagId: string) {
+    const [{ runId = '' } = {}] = (await runtime.runs({ dagId })).items;
+    return runtime.run({ dagId, runId });
+  }
+
+  // Each is what Airflow's own `infer_manual_data_interval` gives.
+  test.each([
+    ['intervals', '2029-03-05T00:00Z', '2029-03-04T00:00', '2029-03-05T00:00'],
+    ['intervals', '2029-03-05T01:00Z', '2029-03-04T00:00', '2029-03-05T00:00'],
+    ['intervals', '2001-03-05T01:00Z', '2001-03-04T00:00', '2001-03-05T00:00'],
+    ['six_hours', '2029-03-05T01:00Z', '2029-03-04T19:00', '2029-03-05T01:00'],
+    ['cron', '2029-03-05T01:00Z', '2029-03-05T01:00', '2029-03-05T01:00'],
+  ])('%s, triggered for %s, covers %s to %s', async (id, logicalDate, start, end) => {
+    const world = engineTest(legacy.dag(id));
+    await world.run({ logicalDate });
+    expect(await onlyRun(world, id)).toMatchObject({
+      intervalStart: `${start}:00.000Z`,
+      intervalEnd: `${end}:00.000Z`,
+    });
+  });
+
+  test.each([
+    ['intervals', '2029-12-31T00:00', '2030-01-01T00:00'],
+    ['six_hours', '2029-12-31T21:00', '2030-01-01T03:00'],
+  ])('%s, triggered by an operator, covers what had ended as that ran', async (id, start, end) => {
+    const world = engineTest(legacy.dag(`starts_${id}`), { others: [legacy.dag(id)], now: '2030-01-01T03:00Z' });
+    await world.run();
+    expect(await onlyRun(world, id)).toMatchObject({
+      logicalDate: '2027-03-05T01:00:00.000Z',
+      intervalStart: `${start}:00.000Z`,
+      intervalEnd: `${end}:00.000Z`,
+    });
+  });
+
+  test("a run that is triggered for a slot's date leaves the slot's own interval to run", async () => {
+    const runs = subject('intervals', { schedules: true, now: '2030-01-01T03:00Z' });
+    await runs.run({ logicalDate: '2030-01-01' });
+    await runs.advance(Duration.days(1));
+    expect((await runs.runs()).map(({ id }) => id.runId.split('_')[0]).sort()).toEqual(['manual', 'scheduled']);
+  });
+
   test('nothing that Airflow may have run is run again', async () => {
     const once = subject('once', { schedules: true });
     expect(await once.runs()).toEqual([]);
@@ -204,4 +246,24 @@ test('a policy sees each DAG, and each task with its operator as its kind', () =
   });
   expect(specOf('child')?.owner).toBe('platform');
   expect(taskOf('child', 'finish')).toMatchObject({ size: { memoryMiB: 4096 } });
+});
+
+test("a wait has the limits that Airflow's sensor would keep to", () => {
+  const HOUR = 3_600_000;
+  expect(taskOf('limits', 'reschedules')).toMatchObject({ timeoutMs: 6 * HOUR });
+  expect(taskOf('limits', 'pokes')).toMatchObject({ timeoutMs: HOUR });
+  expect(taskOf('limits', 'pokes')).not.toHaveProperty('onTimeout', 'skip');
+  expect(taskOf('limits', 'once')).toMatchObject({ timeoutMs: 1000 });
+  expect(taskOf('limits', 'silent')).toMatchObject({ onFailure: 'wait' });
+});
+
+test("Python renders a trigger's conf if the task has its own params or way of rendering", () => {
+  const types = ['plain', 'own', 'native'].map((id) => taskOf('own_params', id)?.type);
+  expect(types).toEqual(['trigger', 'group', 'group']);
+});
+
+test('a DAG is granted what its own code and templates show that it does', () => {
+  expect(specOf('ids')?.grants).toEqual({ readVariables: true });
+  expect(specOf('limits')?.grants).toEqual({ readVariables: true, changeVariables: ['mark', 'mark_*_done'] });
+  expect(specOf('in_a_template')?.grants?.earlierXComs).toBe(true);
 });

@@ -33,9 +33,11 @@ export const trigger: WaitKind<TriggerSpec> = {
     if (typeof params === 'string') return fail('input', { code: 'verbatim', text: params, dagIds: [target.id] });
     const asked = hashOf(JSON.stringify([target.id, date, given])).slice(0, 12);
     const rejoined = childToRejoin(id, asked, target, fact);
+    const startedAt = (date === undefined ? logicalDateOf(rejoined ?? '') : undefined) ?? now;
     // Creating a run is safe to repeat, and the earlier try may not have got that far.
     const child: NewRun = {
-      ...datesOf(target, date, (date === undefined ? logicalDateOf(rejoined ?? '') : undefined) ?? now),
+      // Airflow's operator, unlike its API, infers the interval from when it runs, whatever date it gives.
+      ...datesOf(target, date, startedAt, startedAt),
       type: 'triggered',
       version: target.version,
       params,

@@ -5,6 +5,7 @@ import { exists } from '../../engine/run/repairs/repair';
 import { openRun } from '../../engine/run/run-scope';
 import { type Instance, isMap, itemOf, parseInstance, suffixOf } from '../../engine/run/states/instance';
 import type { InstanceStates } from '../../engine/run/states/instance-states';
+import type { Grants } from '../../spec/dag';
 import { Refusal } from '../../spec/errors';
 import type { Services } from '../core/commit';
 import { readRecord } from '../store/stored';
@@ -15,21 +16,29 @@ export const RUN = { dagId: optional(id), runId: optional(text) };
 
 const isSame = (a: RunId, b: RunId): boolean => a.dagId === b.dagId && a.runId === b.runId;
 
-/** The runs that started this one, by a trigger task or by updating an asset. */
-function causesOf({ triggeredBy = '', assetUpdates = [] }: RunRecord): RunId[] {
+function wasTriggeredBy({ triggeredBy = '' }: RunRecord, run: RunId): boolean {
   const parts = typeof triggeredBy === 'string' ? [] : triggeredBy;
-  return [
-    ...parts.flatMap((part) => (typeof part !== 'string' && part.code === 'triggeredBy' ? part : [])),
-    ...assetUpdates.flatMap(({ by }) => (typeof by === 'string' ? [] : by.run)),
-  ];
+  return parts.some((part) => typeof part !== 'string' && part.code === 'triggeredBy' && isSame(part, run));
 }
 
-/** A task has a part in its own run, its DAG's earlier runs, the runs that started its own, and those that it started. */
+/** A run has a part in those that started it and those that it triggered. It does not choose who follows its assets. */
 function hasPartIn(own: RunRecord, other: RunRecord): boolean {
   return (
-    (other.id.dagId === own.id.dagId && other.logicalDate < own.logicalDate) ||
-    causesOf(own).some((cause) => isSame(cause, other.id)) ||
-    causesOf(other).some((cause) => isSame(cause, own.id))
+    wasTriggeredBy(own, other.id) ||
+    wasTriggeredBy(other, own.id) ||
+    (own.assetUpdates ?? []).some(({ by }) => typeof by !== 'string' && isSame(by.run, other.id))
+  );
+}
+
+/** Those of the version that the asker's run has. */
+export const grantsOf = ({ states }: Asker): Grants => states.graph.spec.grants ?? {};
+
+export function checkEarlierXComs(asker: Asker): void {
+  if (grantsOf(asker).earlierXComs) return;
+  throw new Refusal(
+    'forbidden',
+    `DAG "${asker.record.id.dagId}" may not read the XComs of its earlier runs, since its own code does not name ` +
+      'include_prior_dates. Give it earlierXComs in the `allow` of its AirflowDags.',
   );
 }
 
@@ -37,17 +46,29 @@ export function withStates({ factLoader }: Services, record: RunRecord): Promise
   return factLoader.withFacts((fact) => ({ record, states: openRun(record, fact).states }));
 }
 
-/** The run that a question names. The refusal is the same whether or not it exists. */
-export async function reachRun(services: Services, asker: Asker, named: Partial<RunId>): Promise<RunStates> {
+/**
+ * The run that a question names. Any task may know how its DAG's earlier runs went, but their XComs need a grant.
+ * For any other run, the refusal is the same whether or not it exists.
+ */
+export async function reachRun(
+  services: Services,
+  asker: Asker,
+  named: Partial<RunId>,
+  reads: 'states' | 'xcoms' = 'states',
+): Promise<RunStates> {
   const own = asker.record;
   const wanted = { dagId: named.dagId ?? own.id.dagId, runId: named.runId ?? own.id.runId };
   if (isSame(wanted, own.id)) return asker;
   const record = /^[!-~]{1,200}$/.test(wanted.runId) && (await readRecord(services.ports.store, 'run', wanted));
   if (record && hasPartIn(own, record)) return withStates(services, record);
+  if (record && wanted.dagId === own.id.dagId && record.logicalDate < own.logicalDate) {
+    if (reads === 'xcoms') checkEarlierXComs(asker);
+    return withStates(services, record);
+  }
   throw new Refusal(
     'forbidden',
-    `This task has no part in a run "${wanted.runId.slice(0, 200)}" of DAG "${wanted.dagId}". It may read its own run, its DAG's ` +
-      'earlier runs, the runs that started its own, and those that its own started. Pass other data through storage.',
+    `This task has no part in a run "${wanted.runId.slice(0, 200)}" of DAG "${wanted.dagId}". It may read its own run, ` +
+      'the runs that started its own, and those that its own triggered. Pass other data through storage.',
   );
 }
 

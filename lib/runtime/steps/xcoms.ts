@@ -11,7 +11,7 @@ import { partsOf, startingWith, xcomKey, xcomsOf } from '../store/keys';
 import { pagesOf } from '../store/paging';
 import { rowItem, valueIn } from '../store/stored';
 import { integer, optional, question, type RunStates, text } from './question';
-import { instanceAt, instancesOf, RUN, reachRun } from './reach';
+import { checkEarlierXComs, instanceAt, instancesOf, RUN, reachRun } from './reach';
 import { readText, type StoredText, storeText } from './texts';
 
 const CACHE_BYTES = 8 * 1024 * 1024;
@@ -89,8 +89,11 @@ export function xcomQuestions(services: Services) {
       else await store.overwrite(rowItem(row, await storeText(store, record.id, value)));
     }),
 
+    /** Lets a search of earlier runs fail on a DAG's first run, and not only once there is a run to refuse. */
+    checkEarlierXComs: question({}, async (asker) => checkEarlierXComs(asker)),
+
     xcom: question({ ...RUN, task: text, key: text, mapIndex: integer }, async (asker, asked) => {
-      const run = await reachRun(services, asker, asked);
+      const run = await reachRun(services, asker, asked, 'xcoms');
       const instance = instanceAt(run.states, asked.task, asked.mapIndex);
       const value = instance && (await valueAt(run, instance, asked.key));
       return value && readText(store, run.record.id, value);
@@ -98,7 +101,7 @@ export function xcomQuestions(services: Services) {
 
     /** Up to `limit` values from `offset`, or as many as fit in a reply. If `settled`, asking again gives the same. */
     xcoms: question({ ...RUN, task: text, key: text, offset: integer, limit: integer }, async (asker, asked) => {
-      const run = await reachRun(services, asker, asked);
+      const run = await reachRun(services, asker, asked, 'xcoms');
       const { values, settled } = await valuesOf(run, asked.task, asked.key);
       let bytes = 0;
       const page = values.slice(asked.offset, asked.offset + asked.limit).filter((value) => {

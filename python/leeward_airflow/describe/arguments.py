@@ -1,33 +1,47 @@
-"""What becomes of every argument of `DAG` and `BaseOperator`. One that is in no list here is refused."""
+"""What becomes of every argument of the classes that Leeward reads. One that is in no list here is refused."""
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 from .findings import Findings
 
 
+@cache
+def defaults_of(kind: type) -> dict[str, Any]:
+    """The arguments of a class's own constructor."""
+    _, *parameters = inspect.signature(vars(kind)["__init__"]).parameters.values()
+    return {each.name: each.default for each in parameters if each.kind is not each.VAR_KEYWORD}
+
+
 @dataclass(frozen=True)
 class Arguments:
-    translated: frozenset[str]
+    translated: frozenset[str] = frozenset()
     #: Airflow itself acts on these, as it loads the file or runs the task.
-    left_to_airflow: frozenset[str]
-    differences: Mapping[str, str]
-    refusals: Mapping[str, str]
+    left_to_airflow: frozenset[str] = frozenset()
+    #: These say how Airflow's worker looks again and again. Leeward's scheduler is told at once.
+    polling: frozenset[str] = frozenset()
+    differences: Mapping[str, str] = field(default_factory=dict)
+    refusals: Mapping[str, str] = field(default_factory=dict)
 
-    def check(self, defaults: Mapping[str, Any], given: Callable[[str], Any], findings: Findings) -> None:
-        for name, default in defaults.items():
-            if name in self.translated or name in self.left_to_airflow:
-                continue
-            value = given(name)
-            if not value or value == default:
-                continue
-            if name in self.differences:
-                findings.differ(f"{name} {self.differences[name]}")
-            else:
-                findings.refuse(f"{name} {self.refusals.get(name, 'is not known to Leeward. Remove it.')}")
+
+def check_arguments(kind: type, given: Callable[[str], Any], findings: Findings, **computed: Any) -> None:
+    """`computed` has the defaults that depend on other arguments."""
+    known = ARGUMENTS.get(kind.__name__, Arguments())
+    for name, default in {**defaults_of(kind), **computed}.items():
+        if name in known.translated or name in known.left_to_airflow or name in known.polling:
+            continue
+        value = given(name)
+        if not value or value == default:
+            continue
+        if name in known.differences:
+            findings.differ(f"{name} {known.differences[name]}")
+        else:
+            findings.refuse(f"{name} {known.refusals.get(name, 'is not known to Leeward. Remove it.')}")
 
 
 def _names(text: str) -> frozenset[str]:
@@ -37,7 +51,7 @@ def _names(text: str) -> frozenset[str]:
 _NOT_SHOWN = "is not shown."
 _NO_EXECUTORS = "has no effect, since each task runs in the container. To size or place a task, use a policy."
 
-DAG_ARGUMENTS = Arguments(
+_DAG = Arguments(
     translated=_names(
         """dag_id description doc_md tags schedule start_date end_date catchup params max_active_tasks max_active_runs
         dagrun_timeout is_paused_upon_creation on_success_callback on_failure_callback"""
@@ -59,7 +73,7 @@ DAG_ARGUMENTS = Arguments(
     refusals={"fail_fast": "is not supported: a failure never stops a run's other tasks. Remove it."},
 )
 
-TASK_ARGUMENTS = Arguments(
+_TASK = Arguments(
     translated=_names(
         """task_id owner retries retry_delay retry_exponential_backoff max_retry_delay start_date end_date
         depends_on_past priority_weight weight_rule pool pool_slots execution_timeout trigger_rule
@@ -86,3 +100,57 @@ TASK_ARGUMENTS = Arguments(
         "wait_for_downstream": "is not supported. Use depends_on_past with max_active_runs=1.",
     },
 )
+
+_NOT_ON_A_TRIGGER = "is not supported on a TriggerDagRunOperator. Remove it."
+_DEFERRING = _names("start_from_trigger end_from_trigger trigger_kwargs")
+
+#: By class. Those of sensors and other operators apply only where Leeward's scheduler carries the task out.
+ARGUMENTS = {
+    "DAG": _DAG,
+    "BaseOperator": _TASK,
+    "TaskGroup": Arguments(
+        translated=_names("group_id prefix_group_id parent_group"),
+        left_to_airflow=_names("dag default_args add_suffix_on_collision"),
+        differences=dict.fromkeys(
+            _names("group_display_name tooltip doc_md ui_color ui_fgcolor"), "is not shown for a task group."
+        ),
+    ),
+    "Asset": Arguments(
+        # Airflow, too, runs an asset's watchers only if a schedule names it.
+        translated=_names("name uri watchers"),
+        left_to_airflow=_names("group extra"),
+        differences={"access_control": "has no effect on an asset: any DAG can update it."},
+    ),
+    "Param": Arguments(translated=_names("default description"), left_to_airflow=_names("source")),
+    "BaseSensorOperator": Arguments(
+        translated=_names("timeout soft_fail never_fail silent_fail mode"),
+        polling=_names("poke_interval exponential_backoff max_wait"),
+    ),
+    "TriggerDagRunOperator": Arguments(
+        translated=_names(
+            """trigger_dag_id conf logical_date wait_for_completion allowed_states failed_states reset_dag_run
+            skip_when_already_exists openlineage_inject_parent_info"""
+        ),
+        polling=_names("poke_interval deferrable"),
+        differences={
+            "trigger_run_id": "has no effect: Leeward names the run, and starts one each time.",
+            "note": "is not kept with the run that it starts.",
+        },
+        refusals={"run_after": _NOT_ON_A_TRIGGER, "fail_when_dag_is_paused": _NOT_ON_A_TRIGGER},
+    ),
+    "ExternalTaskSensor": Arguments(
+        translated=_names(
+            """external_dag_id external_task_id external_task_ids external_task_group_id allowed_states skipped_states
+            failed_states execution_delta execution_date_fn check_existence"""
+        ),
+        polling=_names("poll_interval deferrable"),
+    ),
+    # The one difference that it has covers all of them.
+    "ExternalTaskMarker": Arguments(translated=_names("external_dag_id external_task_id logical_date recursion_depth")),
+    "TimeSensor": Arguments(translated=_names("target_time"), polling=_DEFERRING | {"deferrable"}),
+    "DateTimeSensor": Arguments(translated=_names("target_time")),
+    "DateTimeSensorAsync": Arguments(polling=_DEFERRING),
+    "TimeDeltaSensor": Arguments(translated=_names("delta"), polling=_names("deferrable end_from_trigger")),
+    "TimeDeltaSensorAsync": Arguments(translated=_names("delta"), polling=_names("end_from_trigger")),
+    "WaitSensor": Arguments(translated=_names("time_to_wait"), polling=_names("deferrable")),
+}

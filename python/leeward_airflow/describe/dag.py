@@ -7,28 +7,28 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-import attrs
-from airflow.sdk import DAG
+from airflow.sdk import DAG, Param, TaskGroup
 from airflow.sdk.definitions._internal.types import is_arg_set
 from airflow.sdk.definitions.taskgroup import MappedTaskGroup
 from jsonschema import Draft202012Validator
 
-from .arguments import DAG_ARGUMENTS
+from .arguments import check_arguments
 from .expressions import is_exact, milliseconds
 from .findings import Findings, Place, present
+from .needs import names_earlier_runs
 from .schedule import describe_schedule
+from .source import template_tags
 from .task import describe_map, describe_task, owner_of
 
 _JSON_TYPES = {str: "string", bool: "boolean", int: "number", float: "number", list: "array", dict: "object"}
 
 
 def describe_dag(
-    dag: Any, folder: Path, in_file: Findings, places: dict[int, Place | None], is_fixed: bool
+    dag: Any, folder: Path, in_file: Findings, places: dict[int, Place | None], is_fixed: bool, needs: dict[str, Any]
 ) -> dict[str, Any]:
-    """Unless `is_fixed`, its file may give other values when a task loads it again."""
+    """Unless `is_fixed`, its file may give other values when a task loads it again. `needs` are the file's."""
     findings = in_file.at(places.get(id(dag)))
-    defaults = {field.alias: field.default for field in attrs.fields(DAG) if field.init}
-    DAG_ARGUMENTS.check({**defaults, "dag_display_name": dag.dag_id}, lambda name: getattr(dag, name, None), findings)
+    check_arguments(DAG, lambda name: getattr(dag, name, None), findings, dag_display_name=dag.dag_id)
     if dag.edge_info:
         findings.differ("The labels of its edges are not shown.")
     for searched in dag.template_searchpath or []:
@@ -38,6 +38,7 @@ def describe_dag(
                 "Put that path in the image, or name one in the folder, from Path(__file__).parent."
             )
     owners = Counter(filter(None, map(owner_of, dag.tasks)))
+    in_templates = any(names_earlier_runs(tag) for task in dag.tasks for tag in template_tags(task))
     return present(
         id=dag.dag_id,
         place=vars(findings.place),
@@ -46,7 +47,9 @@ def describe_dag(
         owner=max(owners, key=owners.__getitem__, default=None),
         tags=sorted(dag.tags),
         **describe_schedule(dag, dag.timetable, findings),
-        params=_params_schema(dag),
+        params=_params_schema(dag, findings),
+        typedParams=[name for name in dag.params if dag.params.get_param(name).schema],
+        needs={**needs, "earlierXComs": needs["earlierXComs"] or in_templates},
         startPaused=dag.is_paused_upon_creation,
         maxActiveRuns=dag.max_active_runs,
         maxActiveTasksPerRun=dag.max_active_tasks,
@@ -59,6 +62,7 @@ def describe_dag(
 
 
 def _describe_group(group: Any, findings: Findings) -> dict[str, Any]:
+    check_arguments(TaskGroup, lambda name: getattr(group, name, None), findings.at(None, group.group_id))
     is_mapped = isinstance(group, MappedTaskGroup)
     return present(
         id=group.group_id,
@@ -68,11 +72,12 @@ def _describe_group(group: Any, findings: Findings) -> dict[str, Any]:
     )
 
 
-def _params_schema(dag: Any) -> dict[str, Any]:
+def _params_schema(dag: Any, findings: Findings) -> dict[str, Any]:
     """The object is open, because Airflow takes any `conf`."""
     properties, required = {}, []
     for name in dag.params:
         param = dag.params.get_param(name)
+        check_arguments(Param, vars(param).get, findings)
         schema = present(description=param.description or param.schema.get("description_md"))
         schema.update({key: value for key, value in param.schema.items() if is_exact(value)})
         if not is_arg_set(param.value) or not Draft202012Validator(param.schema).is_valid(param.value):

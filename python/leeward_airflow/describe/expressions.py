@@ -64,22 +64,31 @@ def is_exact(value: object) -> bool:
     return value is None or isinstance(value, str)
 
 
-def value_of(value: object, dag: Any) -> Expression:
+def value_of(value: object, task: Any) -> Expression:
     """JSON, with the simplest templates in it."""
     if isinstance(value, dict):
-        return call("object", *(part for key in value for part in (literal(str(key)), value_of(value[key], dag))))
+        return call("object", *(part for key in value for part in (literal(str(key)), value_of(value[key], task))))
     if isinstance(value, (list, tuple)):
-        return call("list", *(value_of(inner, dag) for inner in value))
-    if isinstance(value, str) and is_template(value) and not dag.render_template_as_native_obj:
+        return call("list", *(value_of(inner, task) for inner in value))
+    _check_syntax(value, task)
+    is_native = task.dag.render_template_as_native_obj or getattr(task, "render_template_as_native_obj", None)
+    if isinstance(value, str) and is_template(value) and not is_native:
         parts = _TAG.split(value)
         if not any(is_template(text) for text in parts[::2]):
-            return call("text", *(_name_in(part, dag) if at % 2 else literal(part) for at, part in enumerate(parts)))
+            return call("text", *(_name_in(part, task) if at % 2 else literal(part) for at, part in enumerate(parts)))
     if is_exact(value) and not is_template(value):
         return literal(value)
     raise UntranslatableError(repr(value)[:80])
 
 
-def _name_in(name: str, dag: Any) -> Expression:
+def _check_syntax(value: object, task: Any) -> None:
+    """A DAG may give Jinja other delimiters, or change what it prints."""
+    if isinstance(value, str) and task.dag.jinja_environment_kwargs:
+        raise UntranslatableError(repr(value)[:80])
+
+
+def _name_in(name: str, task: Any) -> Expression:
+    dag = task.dag
     kind, _, key = re.sub(r"\[['\"](\w+)['\"]\]$", r".\1", name).rpartition(".")
     if name in ("run_id", "dag_run.run_id"):
         return run_field("id")
@@ -91,22 +100,25 @@ def _name_in(name: str, dag: Any) -> Expression:
     if kind == "var.value":
         return {"op": "variable", "key": key}
     # Python and JSON write other types differently, as in True and true.
-    if kind == "params" and key in dag.params and type(dag.params.get_param(key).value) in (str, int):
+    default = dag.params.get_param(key).value if kind == "params" and key in dag.params else None
+    # The task's own `params` would come before the DAG's.
+    if type(default) in (str, int) and (key not in task.params or task.params.get_param(key).value == default):
         return {"op": "field", "of": {"op": "params"}, "path": [key]}
     raise UntranslatableError(f"{{{{ {name} }}}}")
 
 
-def time_of(value: object, dag: Any) -> Expression:
+def time_of(value: object, task: Any) -> Expression:
+    _check_syntax(value, task)
     if isinstance(value, datetime):
         return literal(timezone.coerce_datetime(value).isoformat(timespec="milliseconds"))
     if isinstance(value, str) and not is_template(value):
-        return time_of(timezone.parse(value), dag)
+        return time_of(timezone.parse(value), task)
     tag = _TAG.fullmatch(value) if isinstance(value, str) else None
     name = tag[1].removesuffix(".isoformat()") if tag else None
     if name in _TIMES:
         return run_field(_TIMES[name])
     if name == "ds":
-        return call("text", _name_in(name, dag), literal("T00:00:00Z"))
+        return call("text", _name_in(name, task), literal("T00:00:00Z"))
     raise UntranslatableError(json.dumps(str(value)[:80]))
 
 

@@ -12,6 +12,7 @@ import traceback
 import zipfile
 from contextlib import suppress
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from airflow import settings
@@ -28,6 +29,8 @@ from airflow.utils.file import get_unique_dag_module_name, might_contain_dag
 from .dag import describe_dag
 from .findings import Findings, Place, calling_place, place_in
 from .inputs import Inputs, is_installed
+from .needs import named_files, needs_of
+from .own_code import Module, own_modules
 from .source import check_source, explain_error, may_use_clock_or_chance
 
 
@@ -71,17 +74,16 @@ def _describe_file(folder: Path, file: str) -> dict[str, Any]:
     path = folder / file
     findings = Findings(Place(file))
     inputs = Inputs(folder)
-    dags = []
-    might_hold_dags = _might_hold_dags(path)
-    if might_hold_dags and zipfile.is_zipfile(path):
-        findings.refuse("Leeward does not read DAGs from a zip file. Unpack it into the folder.")
-    elif might_hold_dags:
+    dags, named = [], []
+    if sources := _possible_sources(path):
         places = _note_places(folder)
         _note_lookups(folder, findings)
         try:
-            loaded = _load(folder, path)
-            is_fixed = bool(loaded) and _check_code(folder, inputs, findings)
-            dags = [describe_dag(dag, folder, Findings(Place(file)), places, is_fixed) for dag in loaded]
+            loaded = _load(folder, path, sources)
+            modules = own_modules(folder, inputs.new_modules()) if loaded else []
+            is_fixed, needs = _check_code(modules, inputs, findings), needs_of(modules)
+            named = [each for module in modules for each in named_files(module, folder, findings)]
+            dags = [describe_dag(dag, folder, Findings(Place(file)), places, is_fixed, needs) for dag in loaded]
         except BaseException as error:
             frames = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
             if isinstance(error, SyntaxError):
@@ -90,23 +92,24 @@ def _describe_file(folder: Path, file: str) -> dict[str, Any]:
             findings.at(own[-1] if own else None).refuse(explain_error(error))
     return {
         "dags": dags,
+        "named": named,
         "findings": [finding for finding in findings.all if dags or finding["kind"] == "refusal"],
         "packages": [name for name, source in inputs.new_modules().items() if is_installed(source, folder)],
         "inputs": inputs.finish(),
     }
 
 
-def _might_hold_dags(path: Path) -> bool:
-    """A spreadsheet, a jar and a function's package are zip files too. Airflow passes over them in the same way."""
+def _possible_sources(path: Path) -> list[Path]:
+    """The file itself, or the modules at the top of a zip file, as far as Airflow would look for DAGs in them."""
     safe_mode = conf.getboolean("core", "dag_discovery_safe_mode")
     if not zipfile.is_zipfile(path):
-        return bool(might_contain_dag(str(path), safe_mode))
+        return [path] if might_contain_dag(str(path), safe_mode) else []
     with zipfile.ZipFile(path) as archive:
         modules = (name for name in archive.namelist() if "/" not in name and name.endswith((".py", ".pyc")))
-        return any(might_contain_dag(name, safe_mode, archive) for name in modules)
+        return [path / name for name in modules if might_contain_dag(name, safe_mode, archive)]
 
 
-def _check_code(folder: Path, inputs: Inputs, findings: Findings) -> bool:
+def _check_code(modules: list[Module], inputs: Inputs, findings: Findings) -> bool:
     """Looks over a loaded file and its own modules. Gives whether loading it again would give the same values."""
     for line, names in inputs.own_variables.items():
         what = f"environment variable {', '.join(sorted(names))}" if len(names) < 5 else "whole environment"
@@ -115,16 +118,12 @@ def _check_code(folder: Path, inputs: Inputs, findings: Findings) -> bool:
             "The schedule and the graph are fixed at synthesis, with what is set there."
         )
     is_fixed = not findings.all
-    for module in sorted(set(inputs.new_modules().values())):
-        place = place_in(folder, module, None)
-        if place and module.endswith(".py"):
-            source = Path(module).read_bytes()
-            check_source(source, findings.at(place))
-            is_fixed = is_fixed and not may_use_clock_or_chance(source)
-    return is_fixed
+    for module in modules:
+        check_source(module, findings)
+    return is_fixed and not any(map(may_use_clock_or_chance, modules))
 
 
-def _load(folder: Path, path: Path) -> list[DAG]:
+def _load(folder: Path, path: Path, sources: list[Path]) -> list[DAG]:
     limit = conf.getfloat("core", "dagbag_import_timeout")
 
     def time_out(*_: object) -> None:
@@ -134,16 +133,12 @@ def _load(folder: Path, path: Path) -> list[DAG]:
     os.chdir(folder.parent)
     # It comes last, as in Airflow, so that a DAG in calendar.py or snowflake.py hides no package.
     sys.path.append(str(folder))
-    name = get_unique_dag_module_name(str(path))
-    module = sys.modules[name] = type(sys)(name)
-    module.__file__ = str(path)
-    DagContext.current_autoregister_module_name = name
     signal.signal(signal.SIGALRM, time_out)
     signal.setitimer(signal.ITIMER_REAL, max(limit, 0))
-    exec(compile(path.read_bytes(), str(path), "exec", dont_inherit=True), vars(module))
+    modules = [_import_file(path) if source == path else _import_from_zip(source) for source in sources]
     signal.setitimer(signal.ITIMER_REAL, 0)
 
-    named = [value for value in vars(module).values() if isinstance(value, DAG)]
+    named = [value for module in modules for value in vars(module).values() if isinstance(value, DAG)]
     dags = {id(dag): dag for dag in [*named, *(dag for dag, _ in DagContext.autoregistered_dags)]}.values()
     for dag in dags:
         dag.fileloc = str(path)
@@ -151,6 +146,21 @@ def _load(folder: Path, path: Path) -> list[DAG]:
         dag.check_cycle()
         dag.resolve_template_files()
     return sorted(filter(_passes_policies, dags), key=lambda dag: dag.dag_id)
+
+
+def _import_file(path: Path) -> ModuleType:
+    name = DagContext.current_autoregister_module_name = get_unique_dag_module_name(str(path))
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = str(path)
+    exec(compile(path.read_bytes(), str(path), "exec", dont_inherit=True), vars(module))
+    return module
+
+
+def _import_from_zip(source: Path) -> ModuleType:
+    DagContext.current_autoregister_module_name = source.stem
+    sys.modules.pop(source.stem, None)
+    sys.path.insert(0, str(source.parent))
+    return importlib.import_module(source.stem)
 
 
 def _passes_policies(dag: DAG) -> bool:

@@ -6,6 +6,9 @@ from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 
+from airflow.sdk import BaseSensorOperator
+
+from .arguments import check_arguments
 from .expressions import (
     UntranslatableError,
     call,
@@ -18,7 +21,7 @@ from .expressions import (
 )
 from .findings import Findings, present
 from .other_dags import describe_trigger, describe_wait_for
-from .time_limits import Step, sensor_limits, time_limit
+from .time_limits import Step, sensor_limits
 
 _ON_SUCCESS = ("on_execute_callback", "on_success_callback", "_pre_execute_hook", "_post_execute_hook")
 _ON_OTHER_ENDINGS = ("on_failure_callback", "on_retry_callback", "on_skipped_callback", "email")
@@ -30,7 +33,7 @@ def operator_names(operator: type) -> list[str]:
     return [each.__name__ for each in operator.__mro__ if each.__module__.startswith("airflow.")]
 
 
-def native_step(task: Any, findings: Findings, is_fixed: bool) -> Step | None:
+def native_step(task: Any, given: Callable[[str], Any], findings: Findings, is_fixed: bool) -> Step | None:
     """None for a task that needs its own operator to run."""
     operator = getattr(task, "operator_class", type(task))
     name = next((name for name in operator_names(operator) if name in _STEPS or name in _OTHER_DAGS), None)
@@ -49,13 +52,16 @@ def native_step(task: Any, findings: Findings, is_fixed: bool) -> Step | None:
         if is_changed or needs_hooks or may_move or (task.is_mapped and name != "EmptyOperator"):
             return None
         try:
-            return _STEPS[name](task, findings)
+            step = _STEPS[name](task, findings)
         except UntranslatableError:
             return None
+        _check_own_arguments(operator, given, findings)
+        return step
 
     if is_changed:
         findings.refuse(f"Leeward's scheduler carries out {name} itself, so a subclass cannot change what it does.")
         return {"type": "join"}
+    _check_own_arguments(operator, given, findings)
     if hooks:
         named = ", ".join(hook.strip("_").removesuffix("_hook") for hook in hooks)
         findings.differ(f"Leeward's scheduler carries it out, so these do not run for it: {named}. Use an alert.")
@@ -66,9 +72,19 @@ def native_step(task: Any, findings: Findings, is_fixed: bool) -> Step | None:
         return {"type": "join"}
 
 
+def _check_own_arguments(operator: type, given: Callable[[str], Any], findings: Findings) -> None:
+    """No operator runs to act on them. Providers have their own versions, so a later one may bring more."""
+    for each in operator.__mro__:
+        if "__init__" in vars(each) and (each is BaseSensorOperator or ".providers.standard." in each.__module__):
+            check_arguments(each, given, findings)
+
+
+def sends_email(task: Any) -> bool:
+    return bool(task.email and (task.email_on_failure or (task.email_on_retry and task.retries)))
+
+
 def _has_hook(task: Any, hook: str) -> bool:
-    is_off = hook == "email" and not (task.email_on_failure or task.email_on_retry)
-    return bool(getattr(task, hook, None)) and not is_off
+    return sends_email(task) if hook == "email" else bool(getattr(task, hook, None))
 
 
 def _duration(value: object) -> timedelta:
@@ -82,16 +98,16 @@ def _time_of_day(task: Any, findings: Findings) -> Step:
     time = task.target_datetime.astimezone(dag.timezone)
     if schedule_zone(dag) != zone_name(dag.timezone):
         raise UntranslatableError
-    return {"type": "wait", "timeOfDay": time.strftime("%H:%M:%S"), **sensor_limits(task)}
+    return {"type": "wait", "timeOfDay": time.strftime("%H:%M:%S"), **sensor_limits(task, findings)}
 
 
 def _date_time(task: Any, findings: Findings) -> Step:
-    return {"type": "wait", "until": time_of(task.target_time, task.dag), **sensor_limits(task)}
+    return {"type": "wait", "until": time_of(task.target_time, task), **sensor_limits(task, findings)}
 
 
 def _time_delta(task: Any, findings: Findings) -> Step:
     until = call("addSeconds", run_field("intervalEnd"), literal(_duration(task.delta).total_seconds()))
-    return {"type": "wait", "until": until, **sensor_limits(task)}
+    return {"type": "wait", "until": until, **sensor_limits(task, findings)}
 
 
 def _marker(task: Any, findings: Findings) -> Step:
@@ -107,7 +123,7 @@ _STEPS: dict[str, Callable[[Any, Findings], Step]] = {
     "DateTimeSensor": _date_time,
     "TimeDeltaSensor": _time_delta,
     "WaitSensor": lambda task, _: present(
-        type="wait", forMs=milliseconds(_duration(task.time_to_wait)), timeoutMs=time_limit(task, None)
+        type="wait", forMs=milliseconds(_duration(task.time_to_wait)), timeoutMs=milliseconds(task.execution_timeout)
     ),
 }
 _OTHER_DAGS = {"TriggerDagRunOperator": describe_trigger, "ExternalTaskSensor": describe_wait_for}

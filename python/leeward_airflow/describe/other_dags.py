@@ -6,13 +6,14 @@ Leeward's scheduler carries them out. If only Python can work out their values, 
 from __future__ import annotations
 
 import json
+from importlib.util import find_spec
 from typing import Any
 
 from airflow.sdk.definitions._internal.types import is_arg_set
 
-from .expressions import UntranslatableError, call, is_template, literal, run_field, time_of, value_of
+from .expressions import UntranslatableError, call, is_template, literal, milliseconds, run_field, time_of, value_of
 from .findings import Findings, present
-from .time_limits import Step, sensor_limits, time_limit
+from .time_limits import Step, is_soft, sensor_limits
 
 
 def _fixed(name: str, value: Any) -> str:
@@ -44,24 +45,22 @@ def _one_item(task: Any, mappable: set[str]) -> Any:
 
 def describe_trigger(mapped: Any, findings: Findings, is_fixed: bool) -> Step:
     task = _one_item(mapped, {"conf", "logical_date", "trigger_run_id"})
+    if not isinstance(task.wait_for_completion, (int, type(None))):
+        raise UntranslatableError("wait_for_completion")
     waits = bool(task.wait_for_completion)
     dated = is_arg_set(task.logical_date) and task.logical_date is not None
     allowed, failed = _states(task.allowed_states), _states(task.failed_states)
     unsupported = {
-        "run_after": is_arg_set(getattr(task, "run_after", None)) and getattr(task, "run_after", None),
-        "fail_when_dag_is_paused": task.fail_when_dag_is_paused,
         "skip_when_already_exists": task.skip_when_already_exists and (dated or task.trigger_run_id),
         "allowed_states": waits and allowed not in ({"success"}, {"success", "failed"}),
         "failed_states": waits and failed != {"failed"} and (failed or "failed" not in allowed),
     }
     for name in (name for name, is_set in unsupported.items() if is_set):
         findings.refuse(f"{name} is not supported on a TriggerDagRunOperator. Remove it.")
-    if task.trigger_run_id:
-        findings.differ("trigger_run_id has no effect: Leeward names the run, and starts one each time.")
     if dated:
         findings.differ("If the other DAG has a run of that date already, this starts another beside it.")
-    if getattr(task, "note", None):
-        findings.differ("note is not kept with the run that it starts.")
+    if task.openlineage_inject_parent_info and find_spec("airflow.providers.openlineage"):
+        findings.differ("openlineage_inject_parent_info has no effect: the other run's conf is only what it is given.")
     if waits and failed and task.retries:
         findings.differ("retries has no effect: if the other run fails, so does this task.")
     try:
@@ -69,8 +68,8 @@ def describe_trigger(mapped: Any, findings: Findings, is_fixed: bool) -> Step:
             raise UntranslatableError
         given = json.loads(task.conf) if isinstance(task.conf, str) else task.conf
         values = present(
-            params=None if given is None else value_of(given, mapped.dag),
-            logicalDate=time_of(task.logical_date, mapped.dag) if dated else None,
+            params=None if given is None else value_of(given, mapped),
+            logicalDate=time_of(task.logical_date, mapped) if dated else None,
         )
     except (UntranslatableError, ValueError):
         values = {"computed": ["params", "logicalDate"] if dated else ["params"]}
@@ -81,7 +80,7 @@ def describe_trigger(mapped: Any, findings: Findings, is_fixed: bool) -> Step:
         wait=waits,
         # Airflow looks for a failed state before an allowed one.
         onFailure="succeed" if waits and not failed else None,
-        timeoutMs=time_limit(task, None) if waits else None,
+        timeoutMs=milliseconds(task.execution_timeout) if waits else None,
     )
 
 
@@ -94,11 +93,13 @@ def describe_wait_for(mapped: Any, findings: Findings, is_fixed: bool) -> Step:
     )
     if "success" not in allowed or (allowed | failed | skipped) - {"success", "failed", "upstream_failed", "skipped"}:
         findings.refuse("Leeward waits only for a run or task to end. Allow success, and list only final states.")
-    limits = sensor_limits(task)
+    limits = sensor_limits(task, findings)
+    # Its poke raises an error for a failed state, which silent_fail takes for "not yet".
+    is_silent = task.silent_fail and not task.soft_fail and not task.deferrable
 
     def on(state: str) -> str:
         if state in failed:
-            return str(limits["onTimeout"])
+            return "wait" if is_silent else "skip" if is_soft(task) else "fail"
         return "succeed" if state in allowed else "skip" if state in skipped else "wait"
 
     tasks = [_fixed("external_task_id", each) for each in task.external_task_ids or []]

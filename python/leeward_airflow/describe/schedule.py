@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from datetime import datetime, timedelta, timezone
+from functools import partial
 from typing import Any
 
 from airflow.sdk.definitions import asset as assets
 
+from .arguments import check_arguments
 from .expressions import milliseconds, schedule_zone, setting
 from .findings import Findings, present
 
@@ -105,8 +107,9 @@ def describe_asset(asset: Any, findings: Findings) -> dict[str, Any]:
     """A reference has only a name, or only a URI."""
     if isinstance(asset, assets.AssetAlias):
         findings.refuse(f'"{asset.name}" is an asset alias, which Leeward does not have. Name the assets themselves.')
-    elif isinstance(asset, assets.Asset) and asset.access_control != assets.AssetAccessControl():
-        findings.differ(f'The access_control of the asset "{asset.name}" has no effect: any DAG can update it.')
+    elif isinstance(asset, assets.Asset):
+        given = partial(getattr, asset)
+        check_arguments(assets.Asset, given, findings, access_control=assets.AssetAccessControl())
     return present(name=getattr(asset, "name", None), uri=getattr(asset, "uri", None))
 
 

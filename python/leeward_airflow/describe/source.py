@@ -9,8 +9,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from .findings import Findings, Place
+from .findings import Findings
+from .own_code import Module
 
+NO_PAGES = "Airflow's own pages. Write this DAG in TypeScript, with `approval`."
 _UPGRADE = "Upgrade the file to Airflow 3: `ruff check --select AIR3` lists what to change."
 _DATABASE = (
     "Airflow's database, which Leeward does not have. Use what `airflow.sdk` offers, "
@@ -27,8 +29,6 @@ _AIRFLOW_2_ERRORS = re.compile(
     r"|airflow\.(contrib|operators|sensors|hooks)\b"
 )
 _CLOCK_OR_CHANCE = re.compile(r"\b(now|utcnow|today|yesterday|tomorrow|uuid[14]|(random|secrets|time)\.\w+)$")
-# Where the official image, Astronomer's, Amazon's and Google's keep the folder.
-_USUAL_FOLDER = re.compile(r"(/opt/airflow|/usr/local/airflow|/home/airflow/gcs|\$\{?AIRFLOW_HOME\}?)/dags\b")
 _REMOVED_CONTEXT = frozenset(
     {"execution_date", "next_execution_date", "prev_execution_date", "prev_execution_date_success"}
     | {f"{day}_ds{form}" for day in ("next", "prev", "yesterday", "tomorrow") for form in ("", "_nodash")}
@@ -54,47 +54,26 @@ def explain_error(error: BaseException) -> str:
     return f"It cannot be imported. {said}"
 
 
-def check_source(source: bytes, findings: Findings) -> None:
-    tree = ast.parse(source)
-    imported: dict[str, str] = {}
-    for node in ast.walk(tree):
-        if isinstance(node, ast.ImportFrom):
-            imported.update({alias.asname or alias.name: f"{node.module}.{alias.name}" for alias in node.names})
-        elif isinstance(node, ast.Import):
-            imported.update({alias.asname: alias.name for alias in node.names if alias.asname})
-
-    def full_name(node: ast.AST) -> str:
-        if isinstance(node, ast.Attribute):
-            return f"{full_name(node.value)}.{node.attr}"
-        return imported.get(node.id, node.id) if isinstance(node, ast.Name) else ""
-
-    docstrings = {node.value for node in ast.walk(tree) if isinstance(node, ast.Expr)}
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Constant) and node not in docstrings:
-            _check_paths(str(node.value), findings.at(Place(findings.place.file, node.lineno)))
-        elif isinstance(node, (ast.Name, ast.Attribute)) and _DATABASE_NAMES.fullmatch(full_name(node)):
-            findings.at(Place(findings.place.file, node.lineno)).refuse(f"{full_name(node)} opens {_DATABASE}")
+def check_source(module: Module, findings: Findings) -> None:
+    for node in module.nodes:
+        name = module.full_name(node)
+        if _DATABASE_NAMES.fullmatch(name):
+            findings.at(module.place(node)).refuse(f"{name} opens {_DATABASE}")
+        elif name.startswith("airflow.") and name.endswith(".hitl.request_input"):
+            findings.at(module.place(node)).refuse(f"request_input() needs {NO_PAGES}")
         elif (
             isinstance(node, ast.Subscript)
-            and full_name(node.value) in ("context", "kwargs")
+            and module.full_name(node.value) in ("context", "kwargs")
             and isinstance(node.slice, ast.Constant)
             and node.slice.value in _REMOVED_CONTEXT
-            and not re.search(rf"[\"']{node.slice.value!s}[\"']\s*:|\b{node.slice.value!s}=".encode(), source)
+            and not re.search(rf"[\"']{node.slice.value!s}[\"']\s*:|\b{node.slice.value!s}=".encode(), module.source)
         ):
-            _refuse_removed(str(node.slice.value), findings.at(Place(findings.place.file, node.lineno)))
+            _refuse_removed(str(node.slice.value), findings.at(module.place(node)))
 
 
-def _check_paths(text: str, findings: Findings) -> None:
-    if named := _USUAL_FOLDER.search(text):
-        findings.differ(
-            f"It names {named[0]}, and the folder is unpacked elsewhere. "
-            "Use Path(__file__).parent, or {{ dag.folder }} in a template."
-        )
-
-
-def may_use_clock_or_chance(source: bytes) -> bool:
+def may_use_clock_or_chance(module: Module) -> bool:
     """Whether it might as it loads. The code of tasks does not count, and nor does a start date."""
-    in_tasks = {"execute", "poke", *map(bytes.decode, re.findall(rb"python_callable=(\w+)", source))}
+    in_tasks = {"execute", "poke", *map(bytes.decode, re.findall(rb"python_callable=(\w+)", module.source))}
 
     def uses(node: ast.AST) -> bool:
         if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
@@ -107,21 +86,30 @@ def may_use_clock_or_chance(source: bytes) -> bool:
             return True
         return any(map(uses, ast.iter_child_nodes(node)))
 
-    return uses(ast.parse(source))
+    return module.is_loaded and uses(module.tree)
 
 
 def _refuse_removed(name: str, findings: Findings) -> None:
     findings.refuse(f"This is Airflow 2 code: {name} is no longer in a task's context. Use logical_date, or ds.")
 
 
-def check_task_code(task: Any, arguments: dict[str, Any], findings: Findings) -> None:
-    """Looks through a task's templates, its function and its own operator class."""
-    templates = [
+def arguments_of(task: Any) -> dict[str, Any]:
+    return {**(task.partial_kwargs if task.is_mapped else vars(task))}
+
+
+def template_tags(task: Any) -> list[str]:
+    arguments = arguments_of(task)
+    return [
         tag
         for field in task.template_fields
         for text in _texts(arguments.get(field))
         for tag in re.findall(r"\{[{%].*?[%}]\}", text, re.DOTALL)
     ]
+
+
+def check_task_code(task: Any, arguments: dict[str, Any], findings: Findings) -> None:
+    """Looks through a task's templates, its function and its own operator class."""
+    templates = template_tags(task)
     unquoted = re.sub(r"'[^']*'|\"[^\"]*\"", "", " ".join(templates))
     named = set(re.findall(r"(?<![\w.])\w+\b(?!\s*=[^=])", unquoted)) - set(re.findall(r"set (\w+)", unquoted))
     for name in sorted(named & _REMOVED_CONTEXT - set(task.dag.user_defined_macros or {})):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from datetime import datetime, timezone
 from typing import Any
 
@@ -10,30 +9,26 @@ from airflow.sdk import BaseOperator, BaseSensorOperator
 from airflow.sdk.bases.skipmixin import SkipMixin
 from airflow.sdk.configuration import conf
 
-from .arguments import TASK_ARGUMENTS
+from .arguments import check_arguments
 from .expressions import Expression, UntranslatableError, literal, milliseconds, size_of
 from .findings import Findings, present
-from .native import native_step, operator_names
+from .native import native_step, operator_names, sends_email
 from .schedule import describe_assets
-from .source import check_task_code
+from .source import NO_PAGES, arguments_of, check_task_code
 
-_DEFAULTS = {
-    name: parameter.default
-    for name, parameter in inspect.signature(BaseOperator.__init__).parameters.items()
-    if name not in ("self", "kwargs")
-}
+_SMTP = "airflow.utils.email.send_email_smtp"
 
 
 def describe_task(task: Any, findings: Findings, is_fixed: bool) -> dict[str, Any]:
-    arguments = {**(task.partial_kwargs if task.is_mapped else vars(task))}
+    arguments = arguments_of(task)
 
     def given(name: str) -> Any:
         return arguments.get(name, getattr(task, name, None))
 
-    TASK_ARGUMENTS.check({**_DEFAULTS, "task_display_name": task.task_id}, given, findings)
+    check_arguments(BaseOperator, given, findings, task_display_name=task.task_id)
     _check_dates(task, findings)
     expand_input = task._get_specified_expand_input() if task.is_mapped else None
-    step = native_step(task, findings, is_fixed) or _operator_step(task, arguments, findings)
+    step = native_step(task, given, findings, is_fixed) or _operator_step(task, arguments, findings)
     limits = present(limitInDag=task.max_active_tis_per_dag, limitInRun=task.max_active_tis_per_dagrun)
     if step["type"] in ("wait", "trigger", "waitFor") and (task.pool != "default_pool" or "limitInDag" in limits):
         findings.differ("It takes no slot while it waits, so no pool or limit across runs holds it back.")
@@ -94,9 +89,7 @@ def _check_dates(task: Any, findings: Findings) -> None:
 def _operator_step(task: Any, arguments: dict[str, Any], findings: Findings) -> dict[str, Any]:
     operator = getattr(task, "operator_class", type(task))
     if "HITLOperator" in operator_names(operator):
-        findings.refuse(
-            "Human-in-the-loop operators need Airflow's own pages. Write this DAG in TypeScript, with `approval`."
-        )
+        findings.refuse(f"Human-in-the-loop operators need {NO_PAGES}")
     check_task_code(task, arguments, findings)
     pool = None if task.pool == "default_pool" else task.pool
     if not pool and task.pool_slots != 1:
@@ -118,6 +111,7 @@ def _operator_step(task: Any, arguments: dict[str, Any], findings: Findings) -> 
         poolSlots=task.pool_slots if pool else None,
         weight=task.priority_weight,
         weightRule=rule,
+        needsSmtp=(sends_email(task) and conf.get("email", "email_backend") == _SMTP) or None,
         sensor=_sensor(arguments) if issubclass(operator, BaseSensorOperator) else None,
         skips=_skips(task, operator, findings)
         if issubclass(operator, SkipMixin) and task.downstream_task_ids

@@ -10,10 +10,11 @@ from airflow.sdk.definitions._internal.types import is_arg_set
 
 import leeward
 
+from .conf import as_params
 from .session import Session
 
 
-def compute_values(file: str, dag_id: str, task_id: str) -> dict[str, Any]:
+def compute_values(file: str, dag_id: str, task_id: str, typed: list[str] | None) -> dict[str, Any]:
     session = Session(file, dag_id, task_id)
     attempt = session.attempt
     ti = session.instance(session.load().task_dict[task_id], attempt["tryNumber"], attempt["mapIndex"], max_tries=0)
@@ -21,9 +22,9 @@ def compute_values(file: str, dag_id: str, task_id: str) -> dict[str, Any]:
     ti.render_templates(context=context)
     task = ti.task
     if hasattr(task, "trigger_dag_id"):
-        params = json.loads(task.conf) if task.conf and isinstance(task.conf, str) else task.conf
+        conf = json.loads(task.conf if task.conf and isinstance(task.conf, str) else json.dumps(task.conf))
         date = task.logical_date if is_arg_set(task.logical_date) else None
-        return {"params": params or {}, "logicalDate": _iso(date or timezone.utcnow())}
+        return {"params": as_params(conf or {}, typed), "logicalDate": _iso(date or timezone.utcnow())}
     dates = task._get_dttm_filter(context)
     if len(dates) != 1:
         raise leeward.Fail(

@@ -10,6 +10,7 @@ from airflow.sdk import DAG
 from airflow.sdk.api.datamodels._generated import PreviousTIResponse
 from airflow.sdk.execution_time import comms
 
+from .conf import Conf
 from .questions import Refused, ask, earlier_runs
 
 RUN_TYPES = {"asset": "asset_triggered", "event": "manual", "triggered": "operator_triggered"}
@@ -17,21 +18,6 @@ RUN_TYPES = {"asset": "asset_triggered", "event": "manual", "triggered": "operat
 
 def moment(milliseconds: float | None) -> datetime | None:
     return None if milliseconds is None else datetime.fromtimestamp(milliseconds / 1000, timezone.utc)
-
-
-class Conf(dict[str, Any]):
-    """The parameters that differ from their defaults. One that was given its default value is found too, when named."""
-
-    def __init__(self, run: dict[str, Any]) -> None:
-        self._params: dict[str, Any] = run.get("params", {})
-        super().__init__({name: self._params[name] for name in run.get("changedParams", ())})
-
-    def __missing__(self, name: str) -> Any:
-        return self._params[name]
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A virtualenv operator pickles it for an interpreter that does not have this class."""
-        return dict, (dict(self),)
 
 
 def dag_run_of(run: dict[str, Any]) -> comms.DagRunResult:

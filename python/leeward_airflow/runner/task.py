@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import json
+import os
 import time
 from datetime import datetime, timezone
+from pathlib import Path
 from typing import Any, NoReturn
 
 from airflow.sdk.api.datamodels._generated import TaskInstanceState as State
@@ -12,9 +14,11 @@ from airflow.sdk.exceptions import AirflowException, AirflowNotFoundException, A
 from airflow.sdk.execution_time import comms, task_runner
 from airflow.sdk.listener import get_listener_manager
 from airflow.triggers.base import BaseTaskEndEvent
+from jinja2 import TemplateNotFound
 
 import leeward
 
+from .loading import FOLDER
 from .logs import log, masked
 from .questions import Refused, ask
 from .session import Session, TaskInstance
@@ -30,6 +34,13 @@ def delayed(error: BaseException, seconds: float | None) -> BaseException:
     """Asks for the next try or check after this long, in place of the task's own delay."""
     vars(error)["leeward_delay"] = seconds
     return error
+
+
+def is_left_behind(error: BaseException) -> bool:
+    """Whether it missed a file or a module that an Airflow worker may well have had beside the folder."""
+    if isinstance(error, FileNotFoundError) and isinstance(error.filename, (str, os.PathLike)):
+        return not Path(error.filename).resolve().is_relative_to(FOLDER)
+    return isinstance(error, (ModuleNotFoundError, TemplateNotFound))
 
 
 class Try:
@@ -137,6 +148,8 @@ class Try:
         said = text = f"It called sys.exit({error.code!r})." if isinstance(error, SystemExit) else str(error)
         if isinstance(error, AirflowNotFoundException) and self.supervisor.missing_connections:
             text += f'. Add "{self.supervisor.missing_connections[-1]}" to its container\'s connections.'
+        if is_left_behind(error):
+            text += ". Only the DAGs' folder is deployed, so move it into that, or put it in the image."
         text = masked(text)
         if text != said or not isinstance(error, Exception):
             # The cause is stored, so it is raised again under its own name with text that is safe to keep.

@@ -71,11 +71,13 @@ class XComs:
 
     def _runs(self, message: comms.GetXCom | comms.GetXComSequenceSlice) -> Any:
         """The ids of the runs to look in, latest first."""
-        yield message.run_id
         if not message.include_prior_dates:
+            yield message.run_id
             return
         if (message.dag_id, message.run_id) != self._own[:2]:
             raise Refused("include_prior_dates works only from the task's own run.")
+        ask("checkEarlierXComs")
+        yield message.run_id
         yield from (run["runId"] for run in earlier_runs())
 
     def get(self, message: comms.GetXCom) -> comms.XComResult:

@@ -3,7 +3,7 @@ import { App, Stack } from 'aws-cdk-lib';
 import { ContainerImage } from 'aws-cdk-lib/aws-ecs';
 import { AirflowDags, Container, Orchestrator } from 'leeward';
 
-const { folder, python, exclude, environment, connections } = JSON.parse(process.env.AIRFLOW_TEST_APP ?? '');
+const { folder, python, exclude, environment, connections, allow } = JSON.parse(process.env.AIRFLOW_TEST_APP ?? '');
 
 const stack = new Stack(new App(), 'Data');
 const orchestrator = new Orchestrator(stack, 'Leeward');
@@ -13,4 +13,4 @@ const container = new Container(stack, 'Airflow', {
   connections,
   local: { runner: 'process', environment },
 });
-new AirflowDags(stack, 'Legacy', { orchestrator, container, folder, python, exclude });
+new AirflowDags(stack, 'Legacy', { orchestrator, container, folder, python, exclude, allow });

@@ -1,6 +1,7 @@
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import type { AirflowDagsProps } from 'leeward';
 import type { LocalInstallation } from '../../../lib/local/installation';
 import type { TaskNode } from '../../../lib/runtime/views/dags';
 import type { RunResult } from '../../../lib/runtime/views/runs';
@@ -27,6 +28,7 @@ export function statesOf({ tasks }: RunResult, nodes: readonly TaskNode[]): Reco
 export interface LocalOptions {
   readonly environment?: Readonly<Record<string, string>>;
   readonly exclude?: readonly string[];
+  readonly allow?: AirflowDagsProps['allow'];
   /** The ids of those that the test sets through the runtime. */
   readonly connections?: readonly string[];
 }

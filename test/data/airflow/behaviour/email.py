@@ -19,7 +19,11 @@ def named_like_a_module():
     def look():
         return [os.listdir(), Path("dags/email.py").exists(), Path("dags/draft").exists()]
 
-    send() >> look()
+    @task
+    def miss():
+        Path("include/rates.csv").read_text()
+
+    send() >> [look(), miss()]
 
 
 named_like_a_module()

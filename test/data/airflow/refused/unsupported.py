@@ -31,7 +31,7 @@ with DAG("odd_id"):
 
 with DAG("different", default_args={"queue": "big"}):
     BashOperator(task_id="one", bash_command="true")
-    BashOperator(task_id="two", bash_command="true")
+    BashOperator(task_id="two", bash_command="true", email="team@example.com")
 
 with DAG("fine"):
     BashOperator(task_id="work", bash_command="echo {{ params.execution_date }} 'next_ds'")

@@ -1,0 +1,1 @@
+echo {{ ti.xcom_pull("work", include_prior_dates=True) }}
