@@ -16,20 +16,28 @@ import { useHealth } from './health';
 
 const counted = (count: number, more: boolean) => `${count.toLocaleString('en')}${more ? '+' : ''}`;
 
-export function Feed({ attention, query, span }: { attention: Attention; query: UseQueryResult; span: string }) {
+interface FeedProps {
+  attention: Attention;
+  query: UseQueryResult;
+  span: string;
+  hasStale: boolean;
+}
+
+export function Feed({ attention, query, span, hasStale }: FeedProps) {
   const isUnwell = !!useHealth().data?.problems.length;
   const { failures, approvals, lateRuns, lateDags, stuckRuns } = attention;
   const lists = [failures, approvals, lateRuns, lateDags, stuckRuns];
   const failed = failures.items.reduce((sum, { count }) => sum + count, 0);
   const late = lateRuns.items.length + lateDags.items.length;
   const more = lists.some((list) => list.more);
+  const verdict = hasStale ? 'Only stale results need you' : 'Nothing needs you';
   if (!more && lists.every(({ items }) => items.length === 0)) {
     return (
       <div className="card">
         <AllClear query={query}>
           <div className="placeholder all-clear tone-success">
             <CircleCheck className="state-icon" />
-            <strong>{isUnwell ? 'No run needs you, but the platform does' : 'Nothing needs you'}</strong>
+            <strong>{isUnwell ? 'No run needs you, but the platform does' : verdict}</strong>
             <p>
               No run has failed within {span}, and none is late, stuck or awaiting approval.{' '}
               <Link to="/dags">See the DAGs</Link>

@@ -5,7 +5,7 @@ import { Loaded } from '../ui/feedback';
 import { PageHeader, WHEN_CHOSEN } from '../ui/layout';
 import { Activity, Feed } from './feed';
 import { Health } from './health';
-import { Stale } from './stale';
+import { Stale, useStaleRuns } from './stale';
 
 const SPANS = [
   { label: '1 hour', since: '1h', hours: 1 },
@@ -19,6 +19,7 @@ export function HomePage() {
   const attention = usePolled(['attention', hours], LIST_MS, (client) =>
     client.attention({ since: new Date(Date.now() - hours * 3_600_000).toISOString() }),
   );
+  const hasStale = !!useStaleRuns()?.items.length;
   const spans = (
     <nav className="segments" aria-label="Failures within">
       {SPANS.map(({ label, since }) => (
@@ -34,7 +35,7 @@ export function HomePage() {
       <div className="board">
         <div className="stack">
           <Loaded query={attention} what="what needs attention">
-            {(data) => <Feed attention={data} query={attention} span={label} />}
+            {(data) => <Feed attention={data} query={attention} span={label} hasStale={hasStale} />}
           </Loaded>
         </div>
         <div className="stack">

@@ -10,9 +10,11 @@ import { plural } from '../ui/format';
 import { StateIcon } from '../ui/state';
 import { RunName } from './feed';
 
+export const useStaleRuns = () => usePolled(['stale'], SLOW_MS, (client) => client.staleRuns({ limit: 8 })).data;
+
 /** The runs that have stale results, and the repairs under way. It shows nothing when there are neither. */
 export function Stale() {
-  const stale = usePolled(['stale'], SLOW_MS, (client) => client.staleRuns({ limit: 8 })).data;
+  const stale = useStaleRuns();
   const repairs = usePolled(['repairs'], SLOW_MS, (client) => client.repairs({ limit: 20 })).data;
   const active = repairs?.items.filter(({ endedAt }) => !endedAt) ?? [];
   return (

@@ -183,7 +183,7 @@ function placeholderValue({ bindings }: DagVersion, { name, hint }: Expression &
   if (value !== undefined) return value;
   throw new Absent(
     'undeployed',
-    `${hint} is known only once deployed. Set the variable that holds it in the Container's local.environment, or wrap it in orLocally(value, localValue)`,
+    `${hint} is known only once deployed. Write it as plain text, wrap it in orLocally(value, localValue), or override the variable that holds it in local.environment`,
   );
 }
 
