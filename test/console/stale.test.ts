@@ -29,7 +29,7 @@ test('a stale result is no plain success in the grid, the graph or the run, and 
   const visit = (path: string) => page.evaluate(`history.pushState(null, '', ${JSON.stringify(path)})`);
   await page.goto(own.address());
   await textOf('Stale').toMatch(/demo.*1 task/s);
-  await page.getByText('Only stale results need you').waitFor();
+  await page.getByText('Stale results need you, and so does the platform').waitFor();
   await visit('/dags/demo');
   await page.getByRole('link', { name: /^load: Stale/ }).waitFor();
   await page.getByRole('link', { name: /^extract: Success/ }).waitFor();

@@ -16,6 +16,12 @@ import { useHealth } from './health';
 
 const counted = (count: number, more: boolean) => `${count.toLocaleString('en')}${more ? '+' : ''}`;
 
+/** The headline of an empty feed, which must not deny what the cards beside it show. */
+function verdictOf(hasStale: boolean, isUnwell: boolean): string {
+  if (hasStale) return isUnwell ? 'Stale results need you, and so does the platform' : 'Only stale results need you';
+  return isUnwell ? 'No run needs you, but the platform does' : 'Nothing needs you';
+}
+
 interface FeedProps {
   attention: Attention;
   query: UseQueryResult;
@@ -30,14 +36,13 @@ export function Feed({ attention, query, span, hasStale }: FeedProps) {
   const failed = failures.items.reduce((sum, { count }) => sum + count, 0);
   const late = lateRuns.items.length + lateDags.items.length;
   const more = lists.some((list) => list.more);
-  const verdict = hasStale ? 'Only stale results need you' : 'Nothing needs you';
   if (!more && lists.every(({ items }) => items.length === 0)) {
     return (
       <div className="card">
         <AllClear query={query}>
           <div className="placeholder all-clear tone-success">
             <CircleCheck className="state-icon" />
-            <strong>{isUnwell ? 'No run needs you, but the platform does' : verdict}</strong>
+            <strong>{verdictOf(hasStale, isUnwell)}</strong>
             <p>
               No run has failed within {span}, and none is late, stuck or awaiting approval.{' '}
               <Link to="/dags">See the DAGs</Link>
