@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { FileAssetPackaging, Stack, Stage } from 'aws-cdk-lib';
 import { type IRole, PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import type { Construct } from 'constructs';
-import { BELL, stepLogStream } from '../../lib/spec/deploy/agent';
+import { BELL, NOTES, stepLogStream } from '../../lib/spec/deploy/agent';
 import type { InstallerSettings } from '../../lib/spec/deploy/agent-volume';
 import { installationNames, LOG_PREFIX, TABLE_KEYS } from '../../lib/spec/deploy/deployment';
 import { allow, arnOf } from '../installation/grants';
@@ -72,15 +72,30 @@ export function grantAgent(role: IRole, orchestrator: IOrchestrator, packageBuck
     ['logs:CreateLogStream', 'logs:PutLogEvents'],
     arnOf(role, 'logs', 'log-group', `${shared('task-logs')}:log-stream:${stepLogStream(LOG_PREFIX, '*')}`),
   );
+  const table = stack.formatArn({ service: 'dynamodb', resource: 'table', resourceName: shared('table') });
+  const keys = Object.values(TABLE_KEYS.table);
   role.addToPrincipalPolicy(
     new PolicyStatement({
       actions: ['dynamodb:GetItem'],
-      resources: [stack.formatArn({ service: 'dynamodb', resource: 'table', resourceName: shared('table') })],
+      resources: [table],
       conditions: {
         'ForAllValues:StringLike': { 'dynamodb:LeadingKeys': [`${BELL.partitionPrefix}*`] },
-        'ForAllValues:StringEquals': { 'dynamodb:Attributes': [...Object.values(TABLE_KEYS.table), BELL.attribute] },
+        'ForAllValues:StringEquals': { 'dynamodb:Attributes': [...keys, BELL.attribute] },
         // A read that names no attributes would get them all.
         StringEqualsIfExists: { 'dynamodb:Select': 'SPECIFIC_ATTRIBUTES' },
+      },
+    }),
+  );
+  role.addToPrincipalPolicy(
+    new PolicyStatement({
+      actions: ['dynamodb:PutItem'],
+      resources: [table],
+      conditions: {
+        'ForAllValues:StringEquals': {
+          'dynamodb:LeadingKeys': [`${NOTES.partitionPrefix}\${aws:userid}`],
+          // With no key of an index, the item can appear in no listing and wake nothing.
+          'dynamodb:Attributes': [...keys, 'revision', 'body', NOTES.closedBy],
+        },
       },
     }),
   );

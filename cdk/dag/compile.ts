@@ -281,10 +281,15 @@ function cycleError(task: Task, steps: readonly { task: Task }[]): DefinitionErr
   );
 }
 
-export function defaultTasksPerRun(tasks: readonly TaskSpec[]): DagSpec['maxActiveTasksPerRun'] {
+export function defaultTasksPerRun(
+  tasks: readonly TaskSpec[],
+): Pick<DagSpec, 'maxActiveTasksPerRun' | 'limitsOnlyContainers'> {
   const placements = tasks.flatMap((task) =>
     task.type === 'container' ? [task, ...(task.routes ?? []).map(({ placement }) => placement)] : [],
   );
   const widths = [...tasks.map(({ map }) => map?.concurrency), ...placements.map((one) => one.warm?.maxContainers)];
-  return widths.reduce((most: number, width = 0) => Math.max(most, width), 64);
+  return {
+    maxActiveTasksPerRun: widths.reduce((most: number, width = 0) => Math.max(most, width), 64),
+    ...(placements.some(({ warm }) => warm) && { limitsOnlyContainers: true }),
+  };
 }

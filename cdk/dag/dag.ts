@@ -79,7 +79,7 @@ export interface DagProps<Params = unknown> extends ScheduleProps {
   readonly maxActiveTasks?: number;
   /**
    * Containers at once in one run.
-   * @default - 64, or the largest `concurrency` of a map or `warm.maxContainers` if that is more
+   * @default - 64, or the largest `concurrency` of a map or `warm.maxContainers` if that is more. Very short items that only queue for a warm container do not count.
    */
   readonly maxActiveTasksPerRun?: number;
   /**
@@ -192,8 +192,8 @@ export class Dag<Params = unknown> extends withRunEvents(TaskScope) {
     const outline = at(where, () => outlineOf(this.id, props));
     const { tasks, refersTo, ...used } = compileTasks(this.parent, outline, bind);
     if (tasks.length === 0) throw new DefinitionError(`DAG "${this.id}" has no tasks. Add one with dag.task().`);
-    const maxActiveTasksPerRun = props.maxActiveTasksPerRun ?? defaultTasksPerRun(tasks);
-    const spec = { ...outline, refersTo, maxActiveTasksPerRun, tasks };
+    const limit = props.maxActiveTasksPerRun === undefined && defaultTasksPerRun(tasks);
+    const spec = { ...outline, refersTo, ...limit, tasks };
     at(where, () => checkIntervals(spec));
     checkHandedOn(this, spec);
     return { spec, ...used };

@@ -1,4 +1,4 @@
-import type { Bell, Step, StepEnd, WorkCall, WorkReply } from '../engine/fleet/protocol';
+import type { Bell, Notes, Step, StepEnd, WorkCall, WorkReply } from '../engine/fleet/protocol';
 import type { Instant } from '../spec/dag';
 import { HOUR, MINUTE, SECOND } from '../spec/time';
 
@@ -10,6 +10,8 @@ export interface AgentPorts {
   /** One try. It throws, within half a minute, if it gets no reply. */
   call(call: WorkCall): Promise<WorkReply>;
   isRinging(bell: Bell): Promise<boolean>;
+  /** One try. It throws, within a second, unless they are known to be stored. */
+  note(name: string, notes: Notes): Promise<void>;
   /** Runs a step, enforces its timeout, and stops it when `terminated` is aborted. It never rejects. */
   run(step: Step): Promise<StepResult>;
   /** Aborted when the platform asks the container to stop. */
@@ -29,8 +31,8 @@ const PATIENCE_WITH_RESULTS = HOUR;
 const LONGEST_PAUSE = 5 * SECOND;
 /** Steps that came together are handed back if they have not begun by then, so that a slow one holds up no other. */
 const BATCH_TIME = SECOND;
-/** With the largest output on top, a call still fits in an invocation. */
-const BATCH_OUTPUT_LENGTH = 64 * 1024;
+/** Keeps the notes small, since each repeats what is still to be reported. */
+const BATCH_OUTPUT_LENGTH = 16 * 1024;
 
 /** Takes steps from Leeward and runs them one at a time. Gives Leeward's reason to exit, or undefined if it was out of reach. */
 export function serve(ports: AgentPorts): Promise<string | undefined> {
@@ -44,6 +46,7 @@ class Agent {
   private isSpoilt = false;
   /** Leeward may have heard that the rest of the batch is handed back, so none of it may begin. */
   private hasHandedBack = false;
+  private cannotNote = false;
 
   constructor(private readonly ports: AgentPorts) {}
 
@@ -74,9 +77,11 @@ class Agent {
           returned,
           running,
           retiring: this.isRetiring || undefined,
+          cannotNote: this.cannotNote || undefined,
         });
         this.ended = [];
         this.unbegun = [];
+        this.cannotNote = false;
         return reply;
       } catch (error) {
         ports.warn(`Leeward could not be reached. ${String(error)}`);
@@ -106,9 +111,11 @@ class Agent {
     const handBackAt = this.ports.now() + BATCH_TIME;
     this.unbegun = [...steps];
     this.hasHandedBack = false;
-    let outputLength = 0;
+    const isOver = (): boolean =>
+      this.isRetiring || this.hasHandedBack || this.cannotNote || this.ports.now() > handBackAt;
     for (const step of steps) {
-      if (this.isRetiring || this.hasHandedBack) return;
+      if (step.notes !== undefined && !isOver()) await this.noteBeginning(step.id, step.notes);
+      if (isOver()) return;
       this.unbegun.shift();
       const { spoilsContainer, ...end } = await this.run(step, steps.length > 1 ? handBackAt : undefined);
       // Only the platform knows why it stopped the container, so its report is what ends this step.
@@ -116,8 +123,16 @@ class Agent {
       this.running = undefined;
       this.ended.push({ ...end, id: step.id });
       this.isSpoilt = spoilsContainer === true || end.exit.cause === 'timeout' || end.exit.cause === 'out_of_memory';
-      outputLength += JSON.stringify([end.outputLines, end.exit.result]).length;
-      if (this.ports.now() >= handBackAt || outputLength > BATCH_OUTPUT_LENGTH) return;
+      if (JSON.stringify(this.ended).length > BATCH_OUTPUT_LENGTH) return;
+    }
+  }
+
+  private async noteBeginning(running: string, name: string): Promise<void> {
+    try {
+      await this.ports.note(name, { ended: this.ended, running });
+    } catch (error) {
+      this.ports.warn(`The notes could not be stored, so steps will come one at a time. ${String(error)}`);
+      this.cannotNote = true;
     }
   }
 

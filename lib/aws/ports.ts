@@ -15,6 +15,7 @@ import { SqsBacklog } from './messaging/sqs-backlog';
 import { SqsDeadLetters } from './messaging/sqs-dead-letters';
 import { SqsTimers } from './messaging/sqs-timers';
 import { counted, logMetrics } from './metrics';
+import { StoredNotes } from './runners/agent/stored-notes';
 import { EcsRunner } from './runners/fargate/ecs-runner';
 import { LambdaRunner } from './runners/lambda/lambda-runner';
 import { TaskLogs } from './runners/task-logs';
@@ -40,10 +41,12 @@ export function awsPorts(settings: AwsSettings, { clock = systemClock, log = jso
     new ECSClient(withTimeout(4_000, config)),
     new ECSClient({ ...withTimeout(10_000, config), maxAttempts: 1 }),
   );
+  const store = new DynamoStore(new DynamoDBClient(withTimeout(3_000, config)), settings.table, clock);
   const ports = {
     clock,
     log,
-    store: new DynamoStore(new DynamoDBClient(withTimeout(3_000, config)), settings.table, clock),
+    store,
+    agentNotes: new StoredNotes(store),
     blobs: new S3Blobs(new S3Client(withTimeout(10_000, config)), settings.bucket),
     queue: new SqsTimers(sqs, settings.queueUrl),
     runners: {

@@ -53,7 +53,8 @@ export type OutboxEffect =
   | { readonly do: 'send'; readonly envelope: Envelope }
   | { readonly do: 'publish'; readonly type: string; readonly detail: object }
   | { readonly do: 'unsubscribe'; readonly subscription: Subscription }
-  | { readonly do: 'deleteWaiter'; readonly pool: PoolId | LaunchQueueId; readonly place: string };
+  | { readonly do: 'deleteWaiter'; readonly pool: PoolId | LaunchQueueId; readonly place: string }
+  | { readonly do: 'dropNotes'; readonly name: string; readonly mayBeAlive: boolean };
 
 /** It is tried once. If it is lost, the record's own wake-up asks for it again. */
 export type Call =
@@ -71,6 +72,13 @@ export type Call =
   | { readonly do: 'launchAgent'; readonly request: AgentRequest; readonly call: number; readonly at: Instant }
   | { readonly do: 'stopAgent'; readonly handle: string; readonly reason: string }
   | { readonly do: 'inspectAgent'; readonly fleet: FleetId; readonly token: string; readonly handle?: string }
+  | {
+      readonly do: 'readNotes';
+      readonly fleet: FleetId;
+      readonly token: string;
+      readonly name: string;
+      readonly mayBeAlive: boolean;
+    }
   | { readonly do: 'purge'; readonly run: RunId }
   | { readonly do: 'logFault'; readonly message: string; readonly fields: Record<string, unknown> }
   | { readonly do: 'notify'; readonly destination: string; readonly outgoing: Outgoing }

@@ -8,6 +8,8 @@ import {
   type FleetRecord,
   idleUntil,
   type StepId,
+  stepName,
+  stepNamed,
 } from '../engine/fleet/record';
 import { GIVE_WAY_AFTER } from '../engine/fleet/steps';
 import type { AttemptId, ContainerReport, FleetId } from '../engine/launch';
@@ -29,6 +31,11 @@ export interface AgentId {
   readonly token: string;
 }
 
+interface Caller extends AgentId {
+  /** The name under which the platform lets it keep notes. */
+  readonly notes: string;
+}
+
 /** What a container was launched as. None of it ever changes. */
 export interface AgentLaunch {
   readonly handle: string;
@@ -37,13 +44,6 @@ export interface AgentLaunch {
 }
 
 export type Agents = ReturnType<typeof createAgents>;
-
-const textOf = ({ request, tryNumber, instance }: StepId): string => `${request}/${tryNumber}/${instance}`;
-
-function stepIn(text: string): StepId {
-  const [, request, tryNumber, instance = ''] = /^(\d+)\/(\d+)\/(.*)$/.exec(text) ?? [];
-  return { request: Number(request ?? 0), tryNumber: Number(tryNumber ?? 0), instance };
-}
 
 /** What agents ask of a scheduler. Whoever calls these has checked that the agent is the container which it claims to be. */
 export function createAgents({ ports, factLoader, items }: Services, dispatcher: Dispatcher) {
@@ -58,10 +58,9 @@ export function createAgents({ ports, factLoader, items }: Services, dispatcher:
   async function lease({ fleet }: AgentId, container: AgentContainer, step: StepId): Promise<Step | undefined> {
     const { token, handle = '', launchedAt, imageDigest, spot } = container;
     const attempt = attemptOf(fleet, step);
-    const isAlone = container.steps.length === 1;
     const message = {
       type: 'take',
-      isAlone,
+      inBatch: container.steps.length > 1 || undefined,
       request: step.request,
       token,
       handle,
@@ -74,17 +73,18 @@ export function createAgents({ ports, factLoader, items }: Services, dispatcher:
     const { request } = record.launch;
     if (request.runner !== 'container') return undefined;
     return factLoader.withFacts((fact) => ({
-      id: textOf(step),
+      id: stepName(step),
       request: { ...request, attempt, target: bindingOf(record, fact).target },
       timeoutMs: workOf(record, fact).timeoutMs,
+      notes: record.execution.agent?.inBatch && container.notes,
     }));
   }
 
-  async function takeReport({ fleet, token }: AgentId, call: WorkCall): Promise<FleetRecord | undefined> {
+  async function takeReport({ fleet, token, notes }: Caller, call: WorkCall): Promise<FleetRecord | undefined> {
     // The fleet forgets a step only after its attempt has stored the ending.
     const ended = await Promise.all(
       call.ended.map(async ({ id, ...end }) => {
-        const step = stepIn(id);
+        const step = stepNamed(id);
         await dispatcher.send('attempt', attemptOf(fleet, step), {
           ...end,
           type: 'stepEnded',
@@ -94,9 +94,19 @@ export function createAgents({ ports, factLoader, items }: Services, dispatcher:
         return { ...step, ms: end.exit.at - end.startedAt };
       }),
     );
-    const running = call.running === undefined ? undefined : stepIn(call.running);
-    const returned = call.returned.map(stepIn);
-    return dispatcher.send('fleet', fleet, { type: 'call', token, ended, returned, running, retiring: call.retiring });
+    const running = call.running === undefined ? undefined : stepNamed(call.running);
+    const returned = call.returned.map(stepNamed);
+    const { retiring, cannotNote } = call;
+    return dispatcher.send('fleet', fleet, {
+      type: 'call',
+      token,
+      ended,
+      returned,
+      running,
+      retiring,
+      notes,
+      cannotNote,
+    });
   }
 
   return {
@@ -119,7 +129,7 @@ export function createAgents({ ports, factLoader, items }: Services, dispatcher:
     agentPause: (agent: AgentId): WorkReply => wait(agent, IDLE_CALLS),
 
     /** Takes an agent's report, and gives it its next steps. What follows from the report is left to others after `handOffAt`. */
-    async serveAgent(agent: AgentId, call: WorkCall, handOffAt: Instant): Promise<WorkReply> {
+    async serveAgent(agent: Caller, call: WorkCall, handOffAt: Instant): Promise<WorkReply> {
       const { token } = agent;
       let fleet = await takeReport(agent, call);
       if (call.running !== undefined && !call.retiring) return wait(agent, 0);
@@ -143,7 +153,7 @@ export function createAgents({ ports, factLoader, items }: Services, dispatcher:
         const refused = container.steps.filter((_, at) => !leased[at]);
         const steps = leased.filter((step) => step !== undefined);
         // The agent reports on a step that is still running only if others came with it.
-        const running = steps.length === 1 && steps[0] ? stepIn(steps[0].id) : undefined;
+        const running = steps.length === 1 && steps[0] ? stepNamed(steps[0].id) : undefined;
         if (refused.length > 0)
           fleet = await dispatcher.send('fleet', agent.fleet, { type: 'call', token, refused, running });
         if (steps.length > 0) return { type: 'steps', steps };
@@ -153,7 +163,7 @@ export function createAgents({ ports, factLoader, items }: Services, dispatcher:
 
     /** The attempt behind a step, if this container has its lease. */
     async attemptOfStep({ fleet, token }: AgentId, id: string): Promise<AttemptId | undefined> {
-      const step = stepIn(id);
+      const step = stepNamed(id);
       const record = await readRecord(ports.store, 'attempt', attemptOf(fleet, step));
       return isLeasedTo(record, step.request, token) ? record.id : undefined;
     },

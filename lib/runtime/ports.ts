@@ -1,3 +1,4 @@
+import type { Notes } from '../engine/fleet/protocol';
 import type {
   AgentRequest,
   ContainerRef,
@@ -24,6 +25,8 @@ export interface Ports {
   readonly log: Log;
   /** Absent where the queue never gives up on a message. */
   readonly deadLetters?: DeadLetters;
+  /** Absent where no agents run. */
+  readonly agentNotes?: AgentNotes;
   /** Absent where no alerts are sent. */
   readonly notifier?: Notifier;
   /** Only what serves the API has it. */
@@ -177,6 +180,14 @@ export interface AgentContainers {
   stop(handle: string, reason: string): Promise<void>;
   /** With no handle, it looks for a live container that the token launched. */
   inspect(token: string, handle: string | undefined): Promise<ContainerReport>;
+}
+
+/** The notes of agents whose containers have gone. An agent that may be alive is kept from ever storing more. */
+export interface AgentNotes {
+  /** Undefined if they make no sense. */
+  read(name: string, mayBeAlive: boolean): Promise<Notes | undefined>;
+  /** Safe to repeat. */
+  drop(name: string, mayBeAlive: boolean): Promise<void>;
 }
 
 /** Holds the values of connections, by id. It has no way to read one: that is for whatever starts a container. */

@@ -1,6 +1,8 @@
+import type { PutItemInput } from '@aws-sdk/client-dynamodb';
+import { notesWrite } from '../../lib/agent/aws/notes';
 import { pack, unpack } from '../../lib/agent/packing';
 import { type AgentPorts, type StepResult, serve } from '../../lib/agent/serve';
-import type { AgentEvent, AgentResult, Bell, Step, WorkCall, WorkReply } from '../../lib/engine/fleet/protocol';
+import type { AgentEvent, AgentResult, Bell, Notes, Step, WorkCall, WorkReply } from '../../lib/engine/fleet/protocol';
 import { UNREACHABLE_EXIT_CODE } from '../../lib/spec/deploy/agent';
 import { MINUTE, SECOND } from '../../lib/spec/time';
 import type { TaskState } from '../aws/stand-in/ecs-shapes';
@@ -13,6 +15,7 @@ export const TASK_ROLE = 'arn:aws:iam::123456789012:role/leeward/test/Tools';
 export interface AgentNetwork {
   invoke(event: AgentEvent): Promise<AgentResult>;
   readBell(bell: Bell): string | undefined;
+  putItem(input: Omit<PutItemInput, 'TableName'>): void;
   /** The least that an agent sleeps. Random seeds would otherwise spend most of their time reading bells. */
   readonly shortestSleepMs: number;
 }
@@ -36,6 +39,7 @@ export class SimulatedAgent {
   private step: Container | undefined;
   private isDead = false;
   private frozenUntil = 0;
+  private revision = 0;
 
   constructor(
     private readonly name: string,
@@ -54,6 +58,7 @@ export class SimulatedAgent {
         if (this.happens(options.weather.throttle)) throw new Error('Injected: Rate exceeded');
         return network.readBell(bell)?.includes(bell.name) ?? true;
       },
+      note: (name, notes) => this.note(name, notes),
       run: (step) => this.run(step),
       terminated: this.termination.signal,
       warn: () => {},
@@ -121,8 +126,9 @@ export class SimulatedAgent {
   private async call(call: WorkCall): Promise<WorkReply> {
     const { clock, chance, weather, network } = this.options;
     const role = (this.task.overrides?.taskRoleArn ?? TASK_ROLE).split('/').at(-1);
-    const session = `arn:aws:sts::123456789012:assumed-role/${role}/${this.task.taskArn.split('/').at(-1)}`;
-    const event = { container: this.name, identity: { session }, call: pack(call) };
+    const taskId = this.task.taskArn.split('/').at(-1);
+    const identity = { arn: `arn:aws:sts::123456789012:assumed-role/${role}/${taskId}`, userId: `AROA:${taskId}` };
+    const event = { container: this.name, identity, call: pack(call) };
     await this.mishap();
     // A request that the agent has given up on can still arrive, long after its repeat.
     if (this.happens(weather.repeat / 3))
@@ -134,6 +140,24 @@ export class SimulatedAgent {
     await this.mishap();
     if (this.happens(weather.loseReply * 3)) throw new Error('Injected: the reply was lost');
     return unpack(result.reply) as WorkReply;
+  }
+
+  private async note(name: string, notes: Notes): Promise<void> {
+    const { clock, chance, weather, network } = this.options;
+    if (!name.endsWith(`:${this.task.taskArn.split('/').at(-1)}`)) throw new Error('AccessDeniedException');
+    const input = notesWrite(name, ++this.revision, notes);
+    const Item = { ...input.Item, body: { B: Buffer.from(input.Item.body.B, 'base64') } };
+    const put = async () => network.putItem({ ...input, Item });
+    await this.mishap();
+    await this.pause(latencyOf('PutItem') / 2);
+    if (this.happens(weather.throttle)) {
+      // A request that timed out can still arrive, after later ones.
+      if (chance.oneIn(2)) clock.after(chance.below(5 * SECOND), () => this.isDead || put().catch(() => {}));
+      throw new Error('Injected: no reply');
+    }
+    await put().finally(() => this.pause(latencyOf('PutItem') / 2));
+    await this.mishap();
+    if (this.happens(weather.loseReply)) throw new Error('Injected: the reply was lost');
   }
 
   private async run({ request, timeoutMs = Infinity }: Step): Promise<StepResult> {

@@ -7,6 +7,7 @@ import { BusEvents } from '../../lib/aws/messaging/bus-events';
 import { SqsBacklog } from '../../lib/aws/messaging/sqs-backlog';
 import { SqsTimers } from '../../lib/aws/messaging/sqs-timers';
 import { agentHandler } from '../../lib/aws/runners/agent/agent-handler';
+import { StoredNotes } from '../../lib/aws/runners/agent/stored-notes';
 import { EcsRunner } from '../../lib/aws/runners/fargate/ecs-runner';
 import { FunctionCalls } from '../../lib/aws/runners/lambda/function-calls';
 import { invokerHandler } from '../../lib/aws/runners/lambda/invoker-handler';
@@ -141,6 +142,10 @@ export class Cloud {
           const input = { Key: keyAttributes(bell) };
           options.usage?.call('GetItem', input);
           return this.table.GetItem(input).Item?.summary?.S;
+        },
+        putItem: (input) => {
+          options.usage?.call('PutItem', input);
+          this.table.PutItem(input as never);
         },
         shortestSleepMs: options.shortestAgentSleepMs ?? 0,
       },
@@ -407,9 +412,11 @@ export class Cloud {
     };
     const settings = { installation: 'test', clusterArn: CLUSTER, network: NETWORK, taskLogs: LOG_GROUP };
     const logs = new TaskLogs(client, clock);
+    const store = new DynamoStore(client, 'table', clock);
     const ports = {
       clock,
-      store: new DynamoStore(client, 'table', clock),
+      store,
+      agentNotes: new StoredNotes(store),
       blobs: new S3Blobs(client, 'bucket'),
       queue: new SqsTimers(client, 'queue'),
       runners: {
@@ -434,7 +441,7 @@ export class Cloud {
       onDeath: () => {},
       runtime,
       handle: schedulerHandler(runtime, { ...ports, backlog: new SqsBacklog(client, 'queue') }, 'test'),
-      agentApi: agentHandler(runtime, ports, 'table', async ({ session }) => session),
+      agentApi: agentHandler(runtime, ports, 'table', async ({ arn = '', userId = '' }) => ({ arn, userId })),
       invoker: invokerHandler(runtime, ports, new FunctionCalls(client, client, LOG_GROUP)),
     };
     return environment;

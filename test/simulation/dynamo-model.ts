@@ -129,10 +129,12 @@ function holds(
   row: Row | undefined,
 ): boolean {
   const clause = (text: string) => {
-    const [, absent, name, value] = /^(?:attribute_not_exists\((#\w+)\)|(#\w+) = (:\w+))$/.exec(text) ?? [];
+    const [, absent, name, operator, value] =
+      /^(?:attribute_not_exists\((#\w+)\)|(#\w+) ([=<]) (:\w+))$/.exec(text) ?? [];
     if (absent) return row?.[`${names[absent]}`] === undefined;
     if (!name) throw new Error(`The model cannot read ${text}.`);
-    return textOf(row?.[`${names[name]}`]) === textOf(values[`${value}`]);
+    const [stored, given = ''] = [textOf(row?.[`${names[name]}`]), textOf(values[`${value}`])];
+    return stored !== undefined && (operator === '=' ? stored === given : stored < given);
   };
-  return ConditionExpression?.split(' OR ').some(clause) ?? true;
+  return ConditionExpression?.split(' OR ').some((part) => part.split(' AND ').every(clause)) ?? true;
 }

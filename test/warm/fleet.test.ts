@@ -172,7 +172,7 @@ test('after running out of memory, the retry gets a larger container', async () 
 
 test('a slow item hands back the quick ones that came with it, on the same try', async () => {
   const { dag } = warmDag({ maxContainers: 2 });
-  dag.map('each', [...Array(40).keys()], (item) => ({ command: [item], retries: 1 }));
+  dag.map('each', [...Array(40).keys()], (item) => ({ command: [item] }));
   const { trigger, wait, observer, atRest } = await warmAccount([dag], ({ command }) =>
     takes(command[0] === '5' ? 600 : 0.005),
   );
@@ -184,28 +184,6 @@ test('a slow item hands back the quick ones that came with it, on the same try',
   expect(attempts.some(({ launch }) => launch?.calls === 2)).toBe(true);
   const starts = attempts.map(({ execution }) => execution?.startedAt ?? Number.NaN);
   expect(Math.max(...starts) - Math.min(...starts)).toBeLessThan(5 * SECOND);
-});
-
-test.each([
-  ['spend no retry if they went out together', 1, 'up_for_retry lost'],
-  ['go out alone if they may not be repeated', 0, 'failed out_of_memory'],
-])('when a container is killed, quick items %s', async (_, retries, ending) => {
-  const { dag } = warmDag({ maxContainers: 1 });
-  dag.map('each', [...Array(20).keys()], (item) => ({ command: [item], retries }));
-  const { trigger, atRest, cloud } = await warmAccount([dag], ({ attempt }) => {
-    if (attempt.instance === 'each[5]' && attempt.tryNumber === 1)
-      for (const agent of cloud.fargate.agents.values()) cloud.clock.after(1, () => agent?.die(137));
-    return takes(0.005);
-  });
-  const { ecs } = cloud.fargate;
-  const exit = ecs.exit.bind(ecs);
-  vi.spyOn(ecs, 'exit').mockImplementationOnce((task, name, code) => exit(task, name, code, 'OutOfMemoryError'));
-  await trigger();
-  const attempts = atRest();
-  const harmed = attempts.filter(({ ending }) => ending?.outcome !== 'success');
-  expect(new Set(endings(harmed))).toEqual(new Set([ending]));
-  expect(harmed.length > 1).toBe(retries > 0);
-  expect(attempts.filter(({ retryState }) => retryState.retries > 0)).toEqual([]);
 });
 
 test('a step is given at once, although the same report calls for more containers', async () => {

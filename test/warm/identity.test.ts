@@ -20,7 +20,7 @@ const sts = createServer(async (request, response) => {
   const signature = request.headers.authorization?.split('Signature=')[1];
   response.statusCode = signature === 'good' ? 200 : signature === 'busy' ? 503 : 403;
   response.end(
-    `<GetCallerIdentityResponse><GetCallerIdentityResult><Arn>${ARN}</Arn></GetCallerIdentityResult></GetCallerIdentityResponse>`,
+    `<GetCallerIdentityResponse><GetCallerIdentityResult><Arn>${ARN}</Arn><UserId>AROA:0123</UserId></GetCallerIdentityResult></GetCallerIdentityResponse>`,
   );
 });
 beforeAll(() => new Promise<void>((resolve) => sts.listen(0, '127.0.0.1', resolve)));
@@ -30,7 +30,7 @@ test('STS says who signed a proof, and is asked again only after some minutes', 
   let now = 0;
   const identify = stsIdentity(`http://127.0.0.1:${(sts.address() as AddressInfo).port}/`, 'ours', { now: () => now });
   const proof = { ...signed(PROOF), 'x-leeward-audience': 'theirs', 'x-amz-target': 'other' };
-  expect([await identify(proof), await identify(proof)]).toEqual([ARN, ARN]);
+  expect([await identify(proof), await identify(proof)]).toEqual(Array(2).fill({ arn: ARN, userId: 'AROA:0123' }));
   expect(asked).toMatchObject([
     { body: 'Action=GetCallerIdentity&Version=2011-06-15', headers: { 'x-leeward-audience': 'ours' } },
   ]);
@@ -58,7 +58,11 @@ test("an agent can act only as the task that was launched, and only for that con
     };
   });
   async function call(container = '', session: string, call: object): Promise<unknown> {
-    const event = { container, identity: { session: `arn:aws:sts::${session}` }, call: pack(call) };
+    const event = {
+      container,
+      identity: { arn: `arn:aws:sts::${session}`, userId: `AROA:${session.split('/').at(-1)}` },
+      call: pack(call),
+    };
     const [result] = await Promise.all([cloud.runAgentApi(event), wait(5 * SECOND)]);
     return unpack(result.reply);
   }

@@ -1,4 +1,5 @@
 import { afterEach, expect, test, vi } from 'vitest';
+import { StoredNotes } from '../../lib/aws/runners/agent/stored-notes';
 import { fleetMachine } from '../../lib/engine/fleet/machine';
 import { MACHINES } from '../../lib/runtime/store/stored';
 import { MINUTE } from '../../lib/spec/time';
@@ -18,6 +19,29 @@ test.each<[fault: string, symptom: RegExp, plant: () => unknown]>([
       onAttempt((id, record, message, context) =>
         decideAttempt(id, record, message.type === 'takenBack' ? { ...message, exit: undefined } : message, context),
       ),
+  ],
+  [
+    'the notes of a container that died are taken to show that it had begun nothing',
+    /Two containers/,
+    () => vi.spyOn(StoredNotes.prototype, 'read').mockResolvedValue({ ended: [] }),
+  ],
+  [
+    'a container that died takes its whole batch with it',
+    /more than one step/,
+    () => vi.spyOn(StoredNotes.prototype, 'read').mockResolvedValue(undefined),
+  ],
+  [
+    'the notes of a container that may come back are not closed',
+    /Two containers/,
+    () => {
+      const { read, drop } = StoredNotes.prototype;
+      vi.spyOn(StoredNotes.prototype, 'read').mockImplementation(function (this: StoredNotes, name) {
+        return read.call(this, name, false);
+      });
+      vi.spyOn(StoredNotes.prototype, 'drop').mockImplementation(function (this: StoredNotes, name) {
+        return drop.call(this, name, false);
+      });
+    },
   ],
   [
     'a leased step ends at a cancel, without waiting for its container',

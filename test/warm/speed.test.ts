@@ -60,8 +60,8 @@ test('a fan-out on another image after a long step is started ahead, by the run 
 
 test('empty items on 50 containers run at 200 a second', async () => {
   const items = 1_000;
-  const { dag } = warmDag({ maxContainers: 50 }, { maxActiveTasksPerRun: 1_000 });
-  dag.map('each', [...Array(items).keys()], (item) => ({ command: [item], retries: 1 }));
+  const { dag } = warmDag({ maxContainers: 50 });
+  dag.map('each', [...Array(items).keys()], (item) => ({ command: [item] }));
   const { trigger, atRest } = await warmAccount([dag], () => takes(0.005));
   await trigger();
   const attempts = atRest();

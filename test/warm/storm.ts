@@ -13,29 +13,30 @@ import { takes, warmDag } from './account';
 
 const ITEMS = [...Array(20).keys()];
 
-function manifestOf() {
+function manifestOf(isRepeatable: boolean) {
   const { dag } = warmDag({ maxContainers: 2, idleTimeout: Duration.seconds(10) });
-  const options = {
-    output: z.number(),
-    timeout: Duration.minutes(2),
-    retries: 1,
-    retryDelay: Duration.seconds(0),
-    spot: true,
-  };
-  dag.map('each', ITEMS, (item) => ({ ...options, command: [item] }));
+  const again = isRepeatable && { retries: 1, retryDelay: Duration.seconds(0), spot: true };
+  dag.map('each', ITEMS, (item) => ({ ...again, output: z.number(), timeout: Duration.minutes(2), command: [item] }));
   return compileDags([dag]).manifest;
 }
 
-let manifest: ReturnType<typeof manifestOf> | undefined;
+let manifests: ReturnType<typeof manifestOf>[] | undefined;
 
 /**
  * The random DAGs' maps are too short for steps to go out together. This plays one of mostly very short items in the
  * same weather, with some that are slow, time out or are cleared, and gives the promises that were broken.
  */
 export async function storm(seed: number): Promise<string[]> {
-  manifest ??= manifestOf();
-  const deployed = manifest;
+  manifests ??= [manifestOf(true), manifestOf(false)];
   const chance = seeded(`storm ${seed}`);
+  const manifest = chance.pick(manifests);
+  const isRepeatable = manifest === manifests[0];
+  // The usual limit is scaled down to the map, as a default or as one that its author set.
+  const limit = {
+    maxActiveTasksPerRun: chance.pick([3, 6, 64]),
+    limitsOnlyContainers: chance.pick([true, true, undefined] as const),
+  };
+  const deployed = { ...manifest, dags: manifest.dags.map((dag) => ({ ...dag, ...limit })) };
   const referee = new Referee(deployed, undefined);
   const [slow, hung, other] = [chance.pick(ITEMS), chance.pick(ITEMS), chance.pick(ITEMS)];
   // It is cleared either as it runs, or as the item before it does, with which it has often been leased.
@@ -69,7 +70,13 @@ export async function storm(seed: number): Promise<string[]> {
   request((runtime) => runtime.trigger('warm', { idempotencyKey: 'once' }, TESTER));
   await cloud.runUntil(cloud.clock.now() + DAY, () => pending > 0);
 
-  const gaveUp = referee.atRest(cloud).some(({ ending }) => /platform has now failed it/.test(String(ending?.message)));
+  const attempts = referee.atRest(cloud);
+  const latest = new Map(attempts.map((attempt) => [attempt.id.instance, attempt.ending]));
+  const failures = [...latest.values()].filter((ending) => ending?.outcome === 'failed');
+  const excuse = isRepeatable
+    ? /platform has now failed it/
+    : /platform has now failed it|has no retries|timeout|stopped from outside/;
+  const gaveUp = failures.length > 0 && failures.every((ending) => excuse.test(String(ending?.message)));
   const observer = cloud.observer();
   const [run] = (await observer.runs({ dagId: 'warm' })).items;
   const output = run && (await observer.result(run)).tasks.each?.output;

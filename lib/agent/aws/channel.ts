@@ -1,18 +1,20 @@
-import type { AgentEvent, AgentResult, Bell, QuestionCall, WorkCall } from '../../engine/fleet/protocol';
+import type { AgentEvent, AgentResult, Bell, Notes, QuestionCall, WorkCall } from '../../engine/fleet/protocol';
 import { BELL, IDENTITY_CALL } from '../../spec/deploy/agent';
 import { TABLE_KEYS } from '../../spec/deploy/deployment';
 import { MINUTE, SECOND } from '../../spec/time';
 import { pack, unpack } from '../packing';
 import type { AwsCalls } from './aws-calls';
+import { notesWrite } from './notes';
 
 /** Leeward remembers whom a proof names, so a new one costs it a call to STS. */
 const IDENTITY_MS = 5 * MINUTE;
 const CALL_MS = 30 * SECOND;
 
-/** The agent's way to Leeward: a function to call, and a bell to read while it waits. */
+/** The agent's way to Leeward: a function to call, a bell to read while it waits, and its notes. */
 export class Channel {
   private identity: { readonly headers: AgentEvent['identity']; readonly until: number } | undefined;
   private table = '';
+  private revision = 0;
 
   constructor(
     private readonly aws: AwsCalls,
@@ -51,6 +53,11 @@ export class Channel {
       2 * SECOND,
     );
     return Item?.[BELL.attribute]?.S?.includes(name) ?? true;
+  }
+
+  async note(name: string, notes: Notes): Promise<void> {
+    const input = { TableName: this.table, ...notesWrite(name, ++this.revision, notes) };
+    await this.aws.json('dynamodb', 'DynamoDB_20120810.PutItem', input, SECOND);
   }
 
   private async proof(): Promise<AgentEvent['identity']> {

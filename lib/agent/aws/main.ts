@@ -73,6 +73,7 @@ void serve({
   sleep: (milliseconds, signal) => sleep(milliseconds, undefined, { signal }).catch(() => {}),
   call: (call) => channel.call(call) as Promise<WorkReply>,
   isRinging: (bell) => channel.isRinging(bell),
+  note: (name, notes) => channel.note(name, notes),
   run: (step) => logs.room().then(() => steps.run(step)),
   terminated: termination.signal,
   warn: console.error,

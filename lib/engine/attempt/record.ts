@@ -166,7 +166,12 @@ export interface Execution {
   readonly imageDigest?: string;
   readonly lease?: Lease;
   /** The container whose agent has the lease. It may have been launched long before. */
-  readonly agent?: { readonly token: string; readonly launchedAt: Instant };
+  readonly agent?: {
+    readonly token: string;
+    readonly launchedAt: Instant;
+    /** It was leased in a batch, so the agent notes that it begins it before it does. */
+    readonly inBatch?: true;
+  };
 }
 
 export interface Waiting {
@@ -239,11 +244,11 @@ export type StartFailure = { readonly exit: Exit } | { readonly cause: Cause; re
 
 /** About one of its requests for a container. `token` names the container. */
 export type StepMessage = { readonly request: number } & (
-  | ({ readonly type: 'take'; readonly spot: boolean; readonly isAlone: boolean } & NonNullable<Execution['agent']> &
+  | ({ readonly type: 'take'; readonly spot: boolean } & NonNullable<Execution['agent']> &
       Pick<Execution, 'handle' | 'imageDigest'>)
   | ({ readonly type: 'stepEnded'; readonly token: string } & Omit<StepEnd, 'id'>)
-  /** With an exit the container is gone. Without, its agent says that it never began the step. */
-  | { readonly type: 'takenBack'; readonly token: string; readonly exit?: Exit }
+  /** With an exit the container is gone, and its notes may not name the step. Without, its agent says that it never began it. */
+  | { readonly type: 'takenBack'; readonly token: string; readonly exit?: Exit; readonly isUnnoted?: true }
   | { readonly type: 'noContainer'; readonly failure: StartFailure }
 );
 

@@ -12,7 +12,7 @@ import { putBackIfHeld } from './hold';
 import { type Attempt, type AttemptRecord, type Draft, enter, finalStopOf, type StepMessage } from './record';
 import { withCurrentVariables } from './request/variables';
 import { onExit, startedHint } from './running';
-import { isRepeatable, traitsOf, workOf } from './task';
+import { traitsOf, workOf } from './task';
 
 // An attempt that an agent runs launches nothing itself. It asks a fleet for a container, and leases its work to the
 // first that comes for it. From then on the fleet watches that container, and says if it is lost.
@@ -44,11 +44,8 @@ export function askForContainer(record: Draft<'launch'>, context: Context): Deci
   const { name, shape } = fleet;
   const launch = { ...record.launch, fleet: name, calls: record.launch.calls + 1 };
   const waiting = { ...record, launch, askedAt: record.askedAt ?? now, lookAt: roughly(now + MINUTE) };
-  const task = workOf(record, fact);
   const { faults } = record.retryState;
-  // After a fault it goes alone, so that an item which kills its container is found out and takes no other with it again.
-  const batchable = (faults === 0 && isRepeatable(task)) || undefined;
-  const step = { ...stepOf(waiting), priority: task.priority, batchable };
+  const step = { ...stepOf(waiting), priority: workOf(record, fact).priority };
   const { dagId, runId } = record.id;
   return {
     record: enter('awaitingContainer', waiting),
@@ -99,7 +96,8 @@ export function onStepMessage(record: AttemptRecord, message: StepMessage, conte
       return onExit(ended, exit, context, { lines: outputLines, complete: true });
     }
     case 'takenBack': {
-      if (message.exit) return onContainerGone(record, message.exit, context);
+      const isUnbegun = message.isUnnoted && record.execution.agent?.inBatch;
+      if (message.exit && !isUnbegun) return onContainerGone(record, message.exit, context);
       const unbegun = { ...record, execution: undefined, stop: undefined };
       const stop = finalStopOf(record);
       return stop ? end(unbegun, stopped(stop), now) : askForContainer(unbegun, context);
@@ -120,7 +118,7 @@ function onContainerGone(record: Attempt<'running'>, exit: Exit, context: Contex
 
 function lease(
   record: Attempt<'awaitingContainer'>,
-  { token, handle, launchedAt, imageDigest, spot, isAlone }: StepMessage & { type: 'take' },
+  { token, handle, launchedAt, imageDigest, spot, inBatch }: StepMessage & { type: 'take' },
   context: Context,
 ): Decision<AttemptRecord> {
   const { now, fact } = context;
@@ -131,7 +129,7 @@ function lease(
     imageDigest,
     launchedAt: Math.max(launchedAt, record.askedAt),
     startedAt: now,
-    agent: { token, launchedAt },
+    agent: { token, launchedAt, inBatch },
   };
   // Its fleet may have found no Spot capacity.
   const launch = { ...record.launch, request: { ...record.launch.request, spot } };
@@ -140,7 +138,7 @@ function lease(
     withCurrentVariables({ ...record, launch }, context, (current) => ({
       record: enter('running', { ...current, execution, lookAt }),
       // Steps that go out together are over within a second, or their agent says which one is running.
-      effects: isAlone ? [startedHint(record)] : [],
+      effects: inBatch ? [] : [startedHint(record)],
     }))
   );
 }

@@ -1,8 +1,9 @@
 import type { ContainerBinding } from '../../spec/deploy/manifest';
+import type { StepMessage } from '../attempt/record';
 import { type Context, type Decision, type Effect, send } from '../decision';
-import type { Exit, FleetId } from '../launch';
+import type { FleetId } from '../launch';
 import type { RunnerTraits } from '../runner-traits';
-import { type AgentContainer, attemptOf, type FleetRecord, type FleetStep } from './record';
+import { type AgentContainer, attemptOf, type FleetRecord, mayBeAlive, type StepId } from './record';
 
 /** A fleet within one decision, with the effects of its changes so far. */
 export class Fleet {
@@ -44,16 +45,14 @@ export class Fleet {
     return changed;
   }
 
-  remove({ token }: AgentContainer): void {
+  remove(container: AgentContainer): void {
+    const { token, notes, hasNotes } = container;
     this.set({ containers: this.record.containers.filter((one) => one.token !== token) });
+    if (notes && hasNotes) this.effects.push({ do: 'dropNotes', name: notes, mayBeAlive: mayBeAlive(container) });
   }
 
-  /** Tells steps that this container will not run them. With an exit, it is gone, and may have begun those it had leased. */
-  takeBack({ token }: AgentContainer, steps: readonly FleetStep[], exit?: Exit): void {
-    for (const step of steps)
-      this.effects.push(
-        send('attempt', attemptOf(this.id, step), { type: 'takenBack', request: step.request, token, exit }),
-      );
+  tell(step: StepId, message: StepMessage): void {
+    this.effects.push(send('attempt', attemptOf(this.id, step), message));
   }
 
   /** A fleet exists only while it has something to do. */

@@ -8,7 +8,7 @@ import type { LaunchQueueId, QueueRefusal, Turn } from '../limits/launch-queue';
 import { launchesAllowedBy, noCapacity, rejection } from '../runner-traits';
 import { roughly } from '../wake-time';
 import type { Fleet } from './fleet';
-import { type AgentContainer, attemptOf, type FleetMessage, isComing, isIdle, isLive } from './record';
+import { type AgentContainer, type FleetMessage, isComing, isIdle, isLive } from './record';
 
 // Nothing waits on a launch in doubt, as an attempt must. A container that the fleet has given up gets no step, so
 // another is launched at once, while the first is looked for and stopped.
@@ -184,8 +184,5 @@ export function failWaiting(fleet: Fleet, failure: StartFailure): void {
   if (containers.some(isComing)) return;
   const count = containers.some(isLive) ? 1 : FAILED_AT_ONCE;
   fleet.set({ waiting: waiting.slice(count) });
-  for (const step of waiting.slice(0, count))
-    fleet.effects.push(
-      send('attempt', attemptOf(fleet.id, step), { type: 'noContainer', request: step.request, failure }),
-    );
+  for (const step of waiting.slice(0, count)) fleet.tell(step, { type: 'noContainer', request: step.request, failure });
 }

@@ -8,7 +8,7 @@ import { launch, launchForWaiting, onLaunchResult, onTurn, replay } from './laun
 import { offer } from './offers';
 import { attemptOf, type FleetRecord, isComing, isLive } from './record';
 import { onCall, onIdle, onJoin, onWithdraw, stopWithdrawn } from './steps';
-import { check, onReport } from './stopping';
+import { check, onNotes, onReport, readNotes } from './stopping';
 
 /**
  * Launches containers that run an agent, and offers them steps. An offer binds nobody: it is the attempt that leases
@@ -67,6 +67,7 @@ function apply(fleet: Fleet, message: MessageOf<'fleet'>): void {
   else if (message.type === 'idle') onIdle(fleet, message.token);
   else if (message.type === 'launched') onLaunchResult(fleet, message);
   else if (message.type === 'report') onReport(fleet, message);
+  else if (message.type === 'notes') onNotes(fleet, message.token, message.notes);
   else if (message.type === 'turn') onTurn(fleet, message);
   else onWake(fleet);
 }
@@ -76,6 +77,7 @@ function onWake(fleet: Fleet): void {
   for (const container of fleet.record.containers.filter(({ lookAt }) => isDue(lookAt))) {
     if (container.state === 'queued') launch(fleet, container);
     else if (container.state === 'launching') replay(fleet, container);
+    else if (container.gone && (container.steps.length > 0 || container.gone.isReleased)) readNotes(fleet, container);
     else if (container.state === 'stopped' && fleet.now - container.since > fleet.traits.appearanceWaitMs)
       fleet.remove(container);
     // A search that has failed for a day will not succeed.

@@ -4,8 +4,7 @@ import type { Fleet } from './fleet';
 import { type AgentContainer, type FleetRecord, type FleetStep, isIdle, type StepId } from './record';
 
 // Very short items go out together. A call for each would need more Lambda concurrency than a new account has, and
-// more writes than one run's record can take. If their container dies, nobody can say which of them had begun, so only
-// those that are safe to repeat do so.
+// more writes than one run's record can take. If their container dies, its agent's notes say which of them had begun.
 
 const BATCH = { steps: 25, ms: 500 };
 const BACK_WITHIN = 2 * SECOND;
@@ -13,6 +12,12 @@ const QUICK_MS = BATCH.ms / 2;
 const MAX_QUICK_TASKS = 8;
 /** More containers than this on quick steps would only contend for the run's record, and take every Lambda execution. */
 const MAX_QUICK_CONTAINERS = 10;
+/** A batch for each of those, and the next one ready. */
+export const MOST_QUICK_STEPS = 2 * MAX_QUICK_CONTAINERS * BATCH.steps;
+
+export function isQuick({ quick }: FleetRecord, task: string): boolean {
+  return quick?.some((one) => one.task === task) === true;
+}
 
 /** Keeps track of which mapped tasks are quick, by the slowest of the items in each report. */
 export function noteDurations(fleet: Fleet, steps: readonly (StepId & { readonly ms: number })[]): void {
@@ -34,7 +39,7 @@ function durationOf({ quick }: FleetRecord, { instance }: StepId): number {
 
 /** Whether these may all go to one container at once. */
 function isOneBatch(record: FleetRecord, steps: readonly FleetStep[]): boolean {
-  return steps.every(({ batchable }) => batchable) && totalOf(record, steps) <= BATCH.ms;
+  return totalOf(record, steps) <= BATCH.ms;
 }
 
 function totalOf(record: FleetRecord, steps: readonly FleetStep[]): number {
@@ -42,8 +47,10 @@ function totalOf(record: FleetRecord, steps: readonly FleetStep[]): number {
 }
 
 /** The first waiting steps, as many as this container can take on top of what it has. */
-function nextFor({ steps, stepsRun }: AgentContainer, record: FleetRecord): FleetStep[] {
-  const room = Math.min(BATCH.steps, (record.shape.stepsPerContainer ?? Infinity) - stepsRun) - steps.length;
+function nextFor({ steps, stepsRun, aloneUntil = 0 }: AgentContainer, { record, now }: Fleet): FleetStep[] {
+  const room =
+    Math.min(now < aloneUntil ? 1 : BATCH.steps, (record.shape.stepsPerContainer ?? Infinity) - stepsRun) -
+    steps.length;
   const taken: FleetStep[] = [];
   for (const step of record.waiting.slice(0, room)) {
     if (steps.length + taken.length > 0 && !isOneBatch(record, [...steps, ...taken, step])) break;
@@ -73,9 +80,10 @@ export function offer(fleet: Fleet): void {
   const open = fleet.record.containers.filter((one) => isIdle(one) || (one.state === 'ready' && one.offeredAt === now));
   for (const container of open.sort((a, b) => b.steps.length - a.steps.length || b.since - a.since)) {
     if (isIdle(container) && isLeftForOthers(container, fleet)) return;
-    const taken = nextFor(container, fleet.record);
+    const taken = nextFor(container, fleet);
     if (taken.length === 0) continue;
-    fleet.change(container, { steps: [...container.steps, ...taken], offeredAt: now });
+    const steps = [...container.steps, ...taken];
+    fleet.change(container, { steps, offeredAt: now, ...(steps.length > 1 && { hasNotes: true }) });
     fleet.set({ waiting: fleet.record.waiting.slice(taken.length) });
   }
 }

@@ -11,6 +11,8 @@ export interface Step {
   readonly request: ContainerRequest;
   /** The agent stops it after this long. */
   readonly timeoutMs?: number;
+  /** It is one of a batch, and may begin only once the agent has stored that in its notes, under this name. */
+  readonly notes?: string;
 }
 
 export interface StepEnd {
@@ -30,6 +32,14 @@ export interface WorkCall {
   readonly running?: string;
   /** It will begin no more steps. */
   readonly retiring?: true;
+  /** It could not store its notes. */
+  readonly cannotNote?: true;
+}
+
+/** What Leeward has yet to hear of a batch, as the agent begins a step. If the container dies, no later one has begun. */
+export interface Notes {
+  readonly ended: readonly StepEnd[];
+  readonly running?: string;
 }
 
 export type WorkReply =

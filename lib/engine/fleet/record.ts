@@ -1,6 +1,7 @@
 import type { Instant, Size, WarmSpec } from '../../spec/dag';
-import type { AttemptId, ContainerReport, FleetId, LaunchRefusal, LaunchResult } from '../launch';
+import type { AttemptId, ContainerReport, Exit, FleetId, LaunchRefusal, LaunchResult } from '../launch';
 import type { Turn } from '../limits/launch-queue';
+import type { Notes } from './protocol';
 
 /** What all the containers of a fleet have in common, besides their run. */
 export interface Shape extends WarmSpec {
@@ -21,8 +22,6 @@ export interface StepId {
 
 export interface FleetStep extends StepId {
   readonly priority: number;
-  /** It may go out together with others, since it is tried again at no cost if it is lost with them. */
-  readonly batchable?: true;
   /** It has been leased, and is to be stopped. */
   readonly stop?: true;
 }
@@ -56,6 +55,14 @@ export interface AgentContainer {
   readonly steps: readonly FleetStep[];
   readonly offeredAt?: Instant;
   readonly stepsRun: number;
+  /** The name under which its agent may keep notes. */
+  readonly notes?: string;
+  /** It has been offered a batch, so it may have some. */
+  readonly hasNotes?: true;
+  /** Its agent could not store them, so it gets no batch before this time. */
+  readonly aloneUntil?: Instant;
+  /** How it ended, and whether the platform has done with it. It keeps its steps until its notes have been read. */
+  readonly gone?: { readonly exit: Exit; readonly isReleased: boolean };
   readonly lookAt?: Instant;
 }
 
@@ -101,6 +108,8 @@ export interface AgentCall {
   readonly refused?: readonly StepId[];
   readonly running?: StepId;
   readonly retiring?: true;
+  readonly notes?: string;
+  readonly cannotNote?: true;
 }
 
 export type FleetMessage =
@@ -119,7 +128,24 @@ export type FleetMessage =
   | { readonly type: 'idle'; readonly token: string }
   | { readonly type: 'launched'; readonly token: string; readonly call: number; readonly result: LaunchResult }
   | { readonly type: 'report'; readonly report: ContainerReport; readonly asked: boolean }
+  /** What a container that has gone had noted. Absent if that is not known. */
+  | { readonly type: 'notes'; readonly token: string; readonly notes?: Notes }
   | Turn;
+
+/** How an agent knows a step. */
+export function stepName({ request, tryNumber, instance }: StepId): string {
+  return `${request}/${tryNumber}/${instance}`;
+}
+
+export function stepNamed(name: string): StepId {
+  const [, request, tryNumber, instance = ''] = /^(\d+)\/(\d+)\/(.*)$/.exec(name) ?? [];
+  return { request: Number(request ?? 0), tryNumber: Number(tryNumber ?? 0), instance };
+}
+
+/** The agent of a container that was lost may yet come back. */
+export function mayBeAlive({ gone }: AgentContainer): boolean {
+  return gone === undefined || gone.exit.cause === 'lost';
+}
 
 export function attemptOf({ dagId, runId }: FleetId, { instance, tryNumber }: StepId): AttemptId {
   return { dagId, runId, instance, tryNumber };

@@ -20,6 +20,8 @@ import { retire, stop } from './stopping';
 const MAX_WAITING = 2_000;
 /** An agent that has not come for an offer by now never will. */
 const OFFER_PATIENCE = MINUTE;
+/** An agent with no route to the table then spends little of its time finding that out again. */
+const ALONE_FOR = MINUTE;
 /** The next step of a chain may still be on its way. */
 export const GIVE_WAY_AFTER = 2 * SECOND;
 
@@ -66,11 +68,11 @@ export function stopWithdrawn(fleet: Fleet): void {
 /** A call can be a late copy of an old one, so it removes only the steps that it names. */
 export function onCall(
   fleet: Fleet,
-  { token, ended = [], returned = [], refused = [], running, retiring }: AgentCall,
+  { token, ended = [], returned = [], refused = [], running, retiring, notes, cannotNote }: AgentCall,
 ): void {
   let container = fleet.find(token);
   if (container?.state === 'starting') {
-    container = fleet.change(container, { state: 'ready', since: fleet.now });
+    container = fleet.change(container, { state: 'ready', since: fleet.now, notes });
     fleet.set({ failing: undefined });
   }
   if (container?.state !== 'ready' && container?.state !== 'stopping') return;
@@ -80,7 +82,7 @@ export function onCall(
   // An agent that retires begins nothing more, so it also hands back what it has not heard of.
   const unbegun = left.filter((step) => (retiring ? !running || !isSameStep(step, running) : among(returned)(step)));
   const steps = left.filter((step) => !unbegun.includes(step));
-  fleet.takeBack(container, unbegun);
+  for (const step of unbegun) fleet.tell(step, { type: 'takenBack', request: step.request, token });
   if (running && !retiring) {
     const [{ dagId, runId }, { instance, tryNumber }] = [fleet.id, running];
     fleet.effects.push(hint('run', { dagId, runId }, { type: 'started', instance, tryNumber }));
@@ -92,6 +94,7 @@ export function onCall(
       steps,
       stepsRun: container.stepsRun + run.length,
       ...(container.state === 'ready' && { since: fleet.now }),
+      ...(cannotNote && { aloneUntil: fleet.now + ALONE_FOR }),
     });
   }
   if (retiring || container.stepsRun >= (fleet.record.shape.stepsPerContainer ?? Infinity)) retire(fleet, container);

@@ -1,13 +1,16 @@
 import { UNREACHABLE_EXIT_CODE } from '../../spec/deploy/agent';
-import { describeDuration, MINUTE } from '../../spec/time';
+import { describeDuration, HOUR, MINUTE } from '../../spec/time';
 import type { ContainerReport, Exit } from '../launch';
 import { roughly } from '../wake-time';
 import type { Fleet } from './fleet';
 import { failWaiting, giveBack, launched } from './launching';
-import { type AgentContainer, type FleetMessage, idleUntil, isComing, isIdle } from './record';
+import type { Notes } from './protocol';
+import { type AgentContainer, type FleetMessage, idleUntil, isComing, isIdle, mayBeAlive, stepName } from './record';
 
 /** An agent that cannot reach Leeward exits by itself well before this. */
 const CALL_PATIENCE = 3 * MINUTE;
+/** Notes that still cannot be read by then have been spoilt, as a step can do. */
+const NOTES_PATIENCE = HOUR;
 const NETWORK_ADVICE =
   "Check that the task's subnets reach Lambda, through a public address, a NAT gateway or a VPC endpoint, and that the account has Lambda concurrency to spare.";
 
@@ -71,16 +74,48 @@ function enforceDeadlines(fleet: Fleet, container: AgentContainer, report: Conta
   }
 }
 
-function onExit(fleet: Fleet, container: AgentContainer, exit: Exit, isReleased: boolean): void {
+function onExit(fleet: Fleet, before: AgentContainer, exit: Exit, isReleased: boolean): void {
   const { now, traits } = fleet;
-  if (isReleased) {
+  const { gone = { exit, isReleased } } = before;
+  if (before.gone && (gone.isReleased || !isReleased)) return;
+  const container = fleet.change(before, {
+    gone: { ...gone, isReleased },
+    ...(!before.gone && { state: 'stopped', since: now, lookAt: roughly(now + traits.earlyCheckMs) }),
+  });
+  if (container.hasNotes && container.steps.length > 0) readNotes(fleet, container);
+  else onNotes(fleet, container.token, undefined);
+  if (isComing(before)) failWaiting(fleet, { exit: exitBeforeCalling(exit) });
+}
+
+/** Asks which steps of its batch a container had begun. One that may come back is first kept from beginning more. */
+export function readNotes(fleet: Fleet, container: AgentContainer): void {
+  const { token, notes: name, since } = container;
+  const { id, now } = fleet;
+  if (name === undefined || now - since > NOTES_PATIENCE) onNotes(fleet, token, undefined);
+  else {
+    fleet.change(container, { lookAt: roughly(now + MINUTE) });
+    fleet.effects.push({ do: 'readNotes', fleet: id, token, name, mayBeAlive: mayBeAlive(container) });
+  }
+}
+
+/** Tells the steps of a container that has gone what became of them. Without notes, any of them may have begun. */
+export function onNotes(fleet: Fleet, token: string, notes: Notes | undefined): void {
+  const container = fleet.find(token);
+  if (!container?.gone) return;
+  const { steps, gone } = container;
+  for (const step of steps) {
+    const { request } = step;
+    const end = notes?.ended.find(({ id }) => id === stepName(step));
+    const isUnnoted = (notes && notes.running !== stepName(step)) || undefined;
+    if (end) fleet.tell(step, { ...end, type: 'stepEnded', request, token });
+    else fleet.tell(step, { type: 'takenBack', request, token, exit: exitOfStep(gone.exit), isUnnoted });
+  }
+  // The next steps go alone, or containers that always died before their first note would be replaced for ever.
+  if (notes && steps.length > 0) fleet.set({ quick: undefined });
+  if (gone.isReleased) {
     fleet.remove(container);
     if (container.handle !== undefined) giveBack(fleet, container);
-  } else if (container.state !== 'stopped') {
-    fleet.change(container, { state: 'stopped', since: now, steps: [], lookAt: roughly(now + traits.earlyCheckMs) });
-  }
-  fleet.takeBack(container, container.steps, container.steps.length > 1 ? exitOfBatch(exit) : exitOfStep(exit));
-  if (isComing(container)) failWaiting(fleet, { exit: exitBeforeCalling(exit) });
+  } else if (steps.length > 0) fleet.change(container, { steps: [] });
 }
 
 function agentExited({ exitCode }: Exit): string {
@@ -93,14 +128,6 @@ function agentExited({ exitCode }: Exit): string {
 function exitOfStep(exit: Exit): Exit {
   const { cause, detail, at } = exit;
   return cause === 'exited' ? { cause: 'lost', detail: agentExited(exit), at } : { cause, detail, at };
-}
-
-/** At most one of them was running, and nothing shows which. So none is given a cause that would spend its retry. */
-function exitOfBatch(exit: Exit): Exit {
-  const { cause, detail, at } = exitOfStep(exit);
-  if (cause !== 'stopped' && cause !== 'out_of_memory') return { cause, detail, at };
-  const fate = cause === 'stopped' ? 'was stopped' : 'ran out of memory';
-  return { cause: 'lost', detail: `It ${fate} while it held several steps.`, at };
 }
 
 /** No step had begun, so whatever took the container away has done no harm that another try cannot undo. */

@@ -4,12 +4,29 @@ import type { OpenRun } from './run-scope';
 import { type Instance, instanceId } from './states/instance';
 import type { InstanceStatus } from './states/instance-status';
 import { expectAfter } from './warm/expecting';
+import { onlyQueues, roomForBatches } from './warm/queueing';
 
 /** Each decision sends a message to at most this many attempts of each sort, and then wakes the run for more. */
 const BATCH = 25;
 
 export function isReady({ state, inFlight }: InstanceStatus): boolean {
   return state === 'scheduled' && !inFlight;
+}
+
+/** The first of the work that is ready, as far as the run's limit allows. None overtakes another that has to wait. */
+function workThatFits(run: OpenRun, most: number, context: Context): Instance[] {
+  const { states } = run;
+  const room =
+    states.graph.spec.maxActiveTasksPerRun -
+    states.count(({ inFlight, deferrable }) => inFlight === true && !deferrable);
+  const next = states.findNext(
+    (status) => isReady(status) && !status.deferrable,
+    Math.min(most, room + roomForBatches(run, context)),
+  );
+  if (next.length <= Math.max(0, room)) return next;
+  const isFree = onlyQueues(run, context);
+  const blocked = next.findIndex((instance, at) => at >= room && !isFree(instance));
+  return blocked < 0 ? next : next.slice(0, blocked);
 }
 
 /** Stops the attempts that are no longer wanted and, if `mayStart`, starts those that are ready. */
@@ -26,14 +43,9 @@ export function dispatch(run: OpenRun, mayStart: boolean, context: Context): Eff
     states.set(instance, status);
   }
 
-  const room = (): number =>
-    states.graph.spec.maxActiveTasksPerRun -
-    states.count(({ inFlight, deferrable }) => inFlight === true && !deferrable);
   const readyWait = (status: InstanceStatus): boolean => isReady(status) && status.deferrable === true;
-  const readyWork = (status: InstanceStatus): boolean => isReady(status) && !status.deferrable;
-  const starting = mayStart
-    ? [...states.findNext(readyWait, BATCH), ...states.findNext(readyWork, Math.min(BATCH, room()))]
-    : [];
+  const work = mayStart ? workThatFits(run, BATCH + 1, context) : [];
+  const starting = mayStart ? [...states.findNext(readyWait, BATCH), ...work.slice(0, BATCH)] : [];
   for (const instance of starting) {
     const { tries, deferrable, retrying } = states.get(instance);
     states.set(instance, { state: deferrable ? 'deferred' : 'queued', tries: tries + 1, inFlight: true, deferrable });
@@ -41,7 +53,7 @@ export function dispatch(run: OpenRun, mayStart: boolean, context: Context): Eff
   }
   effects.push(...expectAfter(run, starting, context));
 
-  const moreToStart = mayStart && (states.count(readyWait) > 0 || (states.count(readyWork) > 0 && room() > 0));
+  const moreToStart = mayStart && (states.count(readyWait) > 0 || work.length > BATCH);
   if (moreToStart || states.count(needsStop) > 0) effects.push(wake({ kind: 'run', id: record.id }));
   return effects;
 }

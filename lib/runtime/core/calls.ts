@@ -66,6 +66,10 @@ export async function makeCall(
       const report = await agentsOf(ports).inspect(call.token, call.handle);
       return send('fleet', call.fleet, { type: 'report', report, asked: true }).envelope;
     }
+    case 'readNotes': {
+      const notes = await ports.agentNotes?.read(call.name, call.mayBeAlive);
+      return send('fleet', call.fleet, { type: 'notes', token: call.token, notes }).envelope;
+    }
     case 'find': {
       const askedAt = clock.now();
       const handle = await runners[call.runner].find?.(call.token);

@@ -192,6 +192,7 @@ export class Dispatcher {
     if (effect.do === 'send') await this.deliver(effect.envelope);
     if (effect.do === 'unsubscribe') await this.services.ports.store.delete(subscriptionKey(effect.subscription));
     if (effect.do === 'deleteWaiter') await this.services.ports.store.delete(waiterKey(effect.pool, effect.place));
+    if (effect.do === 'dropNotes') await this.services.ports.agentNotes?.drop(effect.name, effect.mayBeAlive);
   }
 
   private publish(entries: readonly OutboxEntry[]): Promise<void> {

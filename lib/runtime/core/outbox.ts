@@ -13,8 +13,16 @@ const FIRST_WAIT = MINUTE;
 const PROMPT_REPEATS = 15;
 export const LONGEST_BACKOFF = HOUR;
 
+const STORED: Record<OutboxEffect['do'], true> = {
+  send: true,
+  publish: true,
+  deleteWaiter: true,
+  unsubscribe: true,
+  dropNotes: true,
+};
+
 export function isOutboxEffect(effect: Effect): effect is OutboxEffect {
-  return effect.do === 'send' || effect.do === 'publish' || effect.do === 'deleteWaiter' || effect.do === 'unsubscribe';
+  return effect.do in STORED;
 }
 
 export function isCall(effect: Effect): effect is Call {

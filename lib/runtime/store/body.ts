@@ -47,6 +47,8 @@ const OPTIONS = { dictionary: DICTIONARY, chunkSize: 4_000 };
 /** Most of the time for a small body goes to clearing zlib's tables. These are smaller, and pack about as well. */
 const SMALL = { ...OPTIONS, windowBits: 13, memLevel: 5 };
 const SMALL_REACH = 7_900;
+/** A task writes its agent's notes, and one item could otherwise unpack to more than a scheduler's memory. */
+const UNPACKING = { ...OPTIONS, maxOutputLength: 64 * 1024 * 1024 };
 
 /** A write is charged on its size, and a large run's states compress to almost nothing. */
 export function packBody(body: unknown): Uint8Array {
@@ -63,5 +65,5 @@ export function packText(json: string): Buffer {
 }
 
 export function unpackText(bytes: Uint8Array): string {
-  return inflateRawSync(bytes, OPTIONS).toString();
+  return inflateRawSync(bytes, UNPACKING).toString();
 }

@@ -22,6 +22,12 @@ export const UNREACHABLE_EXIT_CODE = 69;
 /** An idle agent may read this one attribute, of the items whose partition key has this prefix. */
 export const BELL = { partitionPrefix: 'fleet/', attribute: 'summary' } as const;
 
+/**
+ * The item in which an agent notes how far it has got with a batch. The rest of its partition key is the `aws:userid` of
+ * its task, so one policy confines every task to its own. It may not be written once it has `closedBy`.
+ */
+export const NOTES = { partitionPrefix: 'notes/', sort: 'notes', closedBy: 'summary' } as const;
+
 /** An agent's proof of identity is this call to its Region's STS, which it signs and Leeward then makes. */
 export const IDENTITY_CALL = {
   body: 'Action=GetCallerIdentity&Version=2011-06-15',

@@ -6,6 +6,7 @@ import type { RunRecord } from '../../../lib/engine/run/record';
 import { splitInstanceId } from '../../../lib/engine/run/states/instance';
 import { storedIn } from '../../../lib/runtime/store/stored';
 import type { DagSpec, WorkSpec } from '../../../lib/spec/dag';
+import { NOTES } from '../../../lib/spec/deploy/agent';
 import type { Manifest } from '../../../lib/spec/deploy/manifest';
 import { MINUTE } from '../../../lib/spec/time';
 import type { Cloud } from '../cloud';
@@ -101,6 +102,15 @@ export class Referee {
     this.holds.onRun(run);
     this.teardowns.onRun(run, this.dag(run.id.dagId));
     const name = `${run.id.dagId} ${run.id.runId}`;
+    const { maxActiveTasksPerRun, limitsOnlyContainers } = this.dag(run.id.dagId);
+    const inFlight = run.states.palette.reduce(
+      (sum, [one, count]) => sum + (one.inFlight && !one.deferrable ? count : 0),
+      0,
+    );
+    this.check(
+      limitsOnlyContainers || inFlight <= maxActiveTasksPerRun,
+      `${name} started more than maxActiveTasksPerRun`,
+    );
     const left =
       run.endedAt !== undefined && [...alive].some(({ attempt }) => `${attempt.dagId} ${attempt.runId}` === name);
     this.check(!left, `${name} ended before its last container stopped`);
@@ -124,8 +134,12 @@ export class Referee {
     for (const { attempt } of cloud.alive) this.check(false, `The container of ${nameOf(attempt)} was leaked`);
     this.check(cloud.fargate.agents.size === 0, 'A warm container was leaked');
     for (const item of cloud.table.all().map(toItem)) {
-      const { address, record, outbox = [] } = storedIn(item);
       const where = `${item.partition} ${item.sort}`;
+      if (item.partition.startsWith(NOTES.partitionPrefix)) {
+        this.check(item.summary !== undefined, `${where} was neither deleted nor closed`);
+        continue;
+      }
+      const { address, record, outbox = [] } = storedIn(item);
       // A crash can leave a waiter's row that its pool never heard of. It holds nothing, and goes when a line next forms.
       if (item.sort.startsWith('waiter/')) continue;
       this.check(outbox.length === 0, `${where} still owes ${JSON.stringify(outbox)}`);
@@ -142,6 +156,10 @@ export class Referee {
       this.broken.push(...brokenBySensor(attempt, this.task({ attempt: attempt.id })));
       attempts.push(attempt);
     }
+    const losses = attempts.flatMap(({ execution, exit }) =>
+      execution?.agent && ['lost', 'stopped', 'spot_reclaim'].includes(exit?.cause ?? '') ? execution.handle : [],
+    );
+    this.check(new Set(losses).size === losses.length, 'A warm container took more than one step with it');
     return attempts;
   }
 

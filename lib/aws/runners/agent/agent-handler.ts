@@ -1,62 +1,17 @@
 import { LRUCache } from 'lru-cache';
-import * as z from 'zod';
 import { pack, unpack } from '../../../agent/packing';
-import type { AgentEvent, AgentResult, QuestionCall, WorkCall, WorkReply } from '../../../engine/fleet/protocol';
+import type { AgentEvent, AgentResult, WorkReply } from '../../../engine/fleet/protocol';
 import type { AgentId, Agents } from '../../../runtime/agents';
 import type { Ports } from '../../../runtime/ports';
 import type { Runtime } from '../../../runtime/runtime-types';
 import type { StepReply } from '../../../runtime/steps';
 import { SECOND } from '../../../spec/time';
 import { agentNamed } from '../fargate/agent-name';
+import { agentCall, agentEvent } from './agent-input';
 import { type Identify, sessionOf } from './identity';
 
 /** The agent waits for its reply, so whatever takes longer than this is left to the scheduler. */
 const OWN_WORK = 2 * SECOND;
-
-const text = z.string();
-const id = text.max(1_000);
-const agentEvent = z.object({ container: text, identity: z.record(text, text), call: text });
-
-/** A step can do whatever its agent can, so nothing that an agent sends is taken on trust. */
-const agentCall: z.ZodType<WorkCall | QuestionCall> = z.discriminatedUnion('type', [
-  z.object({ type: z.literal('question'), step: id, question: z.json() }),
-  z.object({
-    type: z.literal('work'),
-    ended: z
-      .array(
-        z.object({
-          id,
-          startedAt: z.int().min(0).max(8e15),
-          outputLines: z.array(text).optional(),
-          exit: z.object({
-            cause: z.enum([
-              'exited',
-              'out_of_memory',
-              'timeout',
-              'stopped',
-              'lost',
-              'missing_secret',
-              'failed_to_start',
-              'configuration',
-            ]),
-            exitCode: z.int().optional(),
-            result: z
-              .union([
-                z.object({ returned: text }),
-                z.object({ threw: text, message: text, delayMs: z.number().optional() }),
-              ])
-              .optional(),
-            detail: text.transform((detail) => detail.slice(0, 1_000).toWellFormed()).optional(),
-            at: z.int().min(0).max(8e15),
-          }),
-        }),
-      )
-      .max(100),
-    returned: z.array(id).max(100),
-    running: id.optional(),
-    retiring: z.literal(true).optional(),
-  }),
-]);
 
 type Scheduler = Omit<Agents, 'reportAgent'> & Pick<Runtime, 'answerStep' | 'settle'>;
 
@@ -73,15 +28,15 @@ export function agentHandler(scheduler: Scheduler, { clock }: Pick<Ports, 'clock
     if (caller === undefined) throw new Error("STS did not accept the agent's proof of identity.");
     if (launch === 'pending') return scheduler.agentPause(agent);
     const call = agentCall.parse(unpack(packed));
-    if (launch !== caller) {
+    if (launch !== caller.arn) {
       const reason =
         launch === undefined
           ? 'Leeward has no use for this container.'
-          : `${caller} was not launched as this container.`;
+          : `${caller.arn} was not launched as this container.`;
       return call.type === 'work' ? { type: 'exit', reason } : { refused: reason };
     }
-    sessions.set(container, caller);
-    if (call.type === 'work') return scheduler.serveAgent(agent, call, handOffAt);
+    sessions.set(container, caller.arn);
+    if (call.type === 'work') return scheduler.serveAgent({ ...agent, notes: caller.userId }, call, handOffAt);
     const attempt = await scheduler.attemptOfStep(agent, call.step);
     return attempt
       ? scheduler.answerStep(attempt, call.question)

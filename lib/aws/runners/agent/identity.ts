@@ -8,8 +8,14 @@ import { ecsTarget } from '../fargate/ecs-request';
 // Lambda does not tell a function who invoked it. So an agent signs a GetCallerIdentity call, and STS says whose
 // signature that is. ECS names a task's session after the task, and lets nobody choose that name.
 
-/** Gives the ARN of whoever signed these headers, or undefined if STS does not accept them. It throws if STS cannot say. */
-export type Identify = (headers: Readonly<Record<string, string>>) => Promise<string | undefined>;
+export interface Identity {
+  readonly arn: string;
+  /** What a policy knows as `aws:userid`. */
+  readonly userId: string;
+}
+
+/** Says who signed these headers, or gives undefined if STS does not accept them. It throws if STS cannot say. */
+export type Identify = (headers: Readonly<Record<string, string>>) => Promise<Identity | undefined>;
 
 const FORWARDED = ['authorization', 'x-amz-date', 'x-amz-security-token', 'x-amz-content-sha256'];
 /** Well within the fifteen minutes for which STS accepts a signature. */
@@ -17,14 +23,14 @@ const REMEMBERED = 5 * MINUTE;
 
 /** `audience` is the name of this function. Where the call goes, and what it asks, are never the agent's to say. */
 export function stsIdentity(endpoint: string, audience: string, clock: Pick<Clock, 'now'>, send = fetch): Identify {
-  const known = new LRUCache<string, { arn: string; until: number }>({ max: 2_000 });
+  const known = new LRUCache<string, { identity: Identity; until: number }>({ max: 2_000 });
   return async (given) => {
     const signed = /SignedHeaders=([^,\s]+)/.exec(given.authorization ?? '')?.[1]?.split(';');
     if (!signed?.includes(IDENTITY_CALL.audienceHeader)) return undefined;
     const headers = Object.fromEntries(Object.entries(given).filter(([name]) => FORWARDED.includes(name)));
     const key = JSON.stringify(headers);
     const remembered = known.get(key);
-    if (remembered && remembered.until > clock.now()) return remembered.arn;
+    if (remembered && remembered.until > clock.now()) return remembered.identity;
     const response = await send(endpoint, {
       method: 'POST',
       headers: {
@@ -38,11 +44,11 @@ export function stsIdentity(endpoint: string, audience: string, clock: Pick<Cloc
     });
     if (response.status === 403) return undefined;
     const text = await response.text();
-    // No character of an ARN needs escaping in XML.
-    const arn = response.ok ? /<Arn>([^<]+)<\/Arn>/.exec(text)?.[1] : undefined;
-    if (arn === undefined) throw new Error(`STS answered ${response.status}: ${text.slice(0, 300)}`);
-    known.set(key, { arn, until: clock.now() + REMEMBERED });
-    return arn;
+    // No character of either needs escaping in XML.
+    const [arn, userId] = [/<Arn>([^<]+)</, /<UserId>([^<]+)</].map((field) => field.exec(text)?.[1]);
+    if (!response.ok || !arn || !userId) throw new Error(`STS answered ${response.status}: ${text.slice(0, 300)}`);
+    known.set(key, { identity: { arn, userId }, until: clock.now() + REMEMBERED });
+    return { arn, userId };
   };
 }
 
