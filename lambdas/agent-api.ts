@@ -9,7 +9,7 @@ import { installationNames } from '../lib/spec/deploy/deployment';
 const settings = settingsFrom(process.env);
 const plain = awsPorts(settings);
 const ports = { ...plain, log: countingFaults(plain.log, logMetrics(plain, settings.installation)) };
-const runtime = createRuntime(ports, { role: 'scheduler', ...engineSettingsFrom(process.env) });
+const runtime = createRuntime(ports, { role: 'scheduler', answersAgents: true, ...engineSettingsFrom(process.env) });
 const identify = stsIdentity(stsEndpoint(process.env), installationNames(settings.installation).agentApi, ports.clock);
 
 export const handler = agentHandler(runtime, ports, settings.table, identify);

@@ -148,6 +148,8 @@ export function createMethods(send: Send) {
     grid: async (dagId: string, input: Input<'getGrid'> = {}): Promise<Output<'getGrid'>> => send('GET', `/dags/${segment(dagId)}/grid${queryString(input)}`),
     /** List the times of every attempt of a run. */
     timeline: async (run: RunId, input: Input<'getTimeline'> = {}): Promise<Output<'getTimeline'>> => send('GET', `/dags/${segment(run.dagId)}/runs/${segment(run.runId)}/timeline${queryString(input)}`),
+    /** List a run's warm containers. */
+    warmContainers: async (run: RunId, input: Input<'listWarmContainers'> = {}): Promise<Output<'listWarmContainers'>> => send('GET', `/dags/${segment(run.dagId)}/runs/${segment(run.runId)}/warm-containers${queryString(input)}`),
     /** List a DAG's latest ten versions. */
     versions: async (dagId: string): Promise<Output<'listVersions'>> => send('GET', `/dags/${segment(dagId)}/versions`),
     /** Get the definition of a version. */

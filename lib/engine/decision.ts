@@ -8,7 +8,7 @@ import type { BackfillId, BackfillMessage } from './backfill';
 import type { DagMessage } from './dag/record';
 import type { Subscription } from './data/subscriptions';
 import type { GetFact } from './facts';
-import type { FleetMessage } from './fleet/record';
+import type { ContainerLife, FleetMessage } from './fleet/record';
 import type { IdempotencyId, IdempotencyMessage } from './idempotency';
 import type { AgentRequest, AttemptId, ContainerRef, FleetId, LaunchRequest, RunId, RunnerName } from './launch';
 import type { LaunchQueueId, LaunchQueueMessage } from './limits/launch-queue';
@@ -45,6 +45,7 @@ export type Row =
   | { readonly kind: 'waiter'; readonly pool: PoolId | LaunchQueueId; readonly value: Waiter }
   | { readonly kind: 'subscription'; readonly value: Subscription }
   | { readonly kind: 'steps'; readonly repairId: string; readonly page: number; readonly value: readonly RepairStep[] }
+  | { readonly kind: 'container'; readonly run: RunId; readonly token: string; readonly value: ContainerLife }
   | { readonly kind: 'link'; readonly asset: string; readonly value: AssetLink }
   | { readonly kind: 'params'; readonly run: RunId; readonly hash: string; readonly value: JsonObject };
 
@@ -107,6 +108,8 @@ export interface Settings extends InstallationSettings {
   readonly schedules: boolean;
   /** On a laptop, time spent stopped or asleep counts as a pause. Elsewhere it is an outage, whose slots are run late. */
   readonly downtimeIsPause?: boolean;
+  /** An agent waits for whatever this process does, so it leaves the launch of a container, which is slow, to a scheduler. */
+  readonly answersAgents?: boolean;
 }
 
 /** All that a decision may depend on, besides its record and its message. */

@@ -311,6 +311,8 @@ export interface DagSpec {
   /** Across all of its runs. */
   readonly maxActiveTasks?: number;
   readonly maxActiveTasksPerRun: number;
+  /** That limit is the default, so very short items that only queue for a warm container may go beyond it. */
+  readonly limitsOnlyContainers?: true;
   readonly runTimeoutMs?: number;
   /** A task comes after its upstreams, and a group before its members. */
   readonly tasks: readonly TaskSpec[];

@@ -7,6 +7,7 @@ import type { DeadLetter } from '../../lib/runtime/views/health';
 import { type Installation, install } from '../api/installation';
 import { listen } from '../api/listen';
 import { build, scratch } from '../local/support';
+import { chain, takes, warmAccount, warmDag } from '../warm/account';
 import { AWS_CONFIG, gateway, REGION } from './gateway';
 import { atEndOfFile, start } from './project';
 
@@ -70,6 +71,22 @@ test('signatures hold for bodies, queries and ids with awkward characters, and t
   expect((await installation.client.audit()).items).toMatchObject([
     { by: 'arn:aws:iam::111111111111:user/admin', action: 'trigger', note: 'é' },
   ]);
+});
+
+test('why says what warm would save a run that mostly waited for containers', async () => {
+  const { dag } = warmDag(false);
+  chain(dag, 4);
+  const { trigger, observer } = await warmAccount([dag], () => takes(7));
+  const { runId } = await trigger();
+  const server = await listen();
+  atEnd(server.close);
+  const signIn = { kind: 'oidc', issuer: server.origin, clientId: 'console', groupsClaim: 'groups' } as const;
+  server.handle(gateway(installation.appWith({ signIn, users, runtime: observer })));
+  const env = { AWS_ENDPOINT_URL: server.origin, AWS_CONFIG_FILE: join(folder, 'config'), AWS_REGION: undefined };
+  const { stdout, stderr } = await start(folder, ['why', 'warm', runId, '--profile', 'viewer'], env).done;
+  expect(stdout, stderr).toMatch(
+    /only waiting for 4 containers to start\. Setting warm: true .* would save up to 9\d seconds\./,
+  );
 });
 
 test('the client signs by itself, and any name reaches the API as it was given', async () => {

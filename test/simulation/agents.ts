@@ -4,7 +4,7 @@ import { pack, unpack } from '../../lib/agent/packing';
 import { type AgentPorts, type StepResult, serve } from '../../lib/agent/serve';
 import type { AgentEvent, AgentResult, Bell, Notes, Step, WorkCall, WorkReply } from '../../lib/engine/fleet/protocol';
 import { UNREACHABLE_EXIT_CODE } from '../../lib/spec/deploy/agent';
-import { MINUTE, SECOND } from '../../lib/spec/time';
+import { HOUR, MINUTE, SECOND } from '../../lib/spec/time';
 import type { TaskState } from '../aws/stand-in/ecs-shapes';
 import type { Container, FargateOptions } from './fargate';
 import { latencyOf } from './latency';
@@ -139,7 +139,14 @@ export class SimulatedAgent {
     const result = await network.invoke(event).finally(() => this.pause(latencyOf('Invoke') / 2));
     await this.mishap();
     if (this.happens(weather.loseReply * 3)) throw new Error('Injected: the reply was lost');
-    return unpack(result.reply) as WorkReply;
+    const reply = unpack(result.reply) as WorkReply;
+    if (reply.type === 'steps' && reply.steps.every(({ notes }) => notes) && this.happens(weather.platform / 2)) {
+      // It comes back with a batch after it was given up, and has a moment before it hears that it is to stop.
+      this.wasFrozen = true;
+      this.frozenUntil = clock.now() + 2 * HOUR + SECOND;
+      await this.pause(2 * HOUR);
+    }
+    return reply;
   }
 
   private async note(name: string, notes: Notes): Promise<void> {

@@ -333,7 +333,7 @@ export class Cloud {
   runAgentApi(event: AgentEvent): Promise<AgentResult> {
     if (this.down.agentApi || this.happens('throttle') || !this.lambda.acquire())
       return Promise.reject(tooManyRequests());
-    const environment = takeLiving(this.agentApis) ?? this.environment('scheduler', AGENT_API.memoryMiB);
+    const environment = takeLiving(this.agentApis) ?? this.environment('agentApi', AGENT_API.memoryMiB);
     const began = this.clock.now();
     environment.endsAt = began + AGENT_API.timeoutMs;
     environment.processor.take('invocation', this.clock.now());
@@ -357,7 +357,7 @@ export class Cloud {
   }
 
   private environment(
-    role: 'scheduler' | 'client' | 'observer',
+    role: 'scheduler' | 'agentApi' | 'client' | 'observer',
     memoryMiB = this.options.schedulerMemoryMiB,
   ): Environment {
     const later = <T>(delayMs: number, action: () => T) =>
@@ -433,7 +433,8 @@ export class Cloud {
     const runtime = createRuntime(ports, {
       ...this.options.settings,
       schedules: true,
-      role: role === 'scheduler' ? role : 'client',
+      answersAgents: role === 'agentApi',
+      role: role === 'scheduler' || role === 'agentApi' ? 'scheduler' : 'client',
     });
     const environment: Environment = {
       dead: false,

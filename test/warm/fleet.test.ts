@@ -196,6 +196,18 @@ test('a step is given at once, although the same report calls for more container
   expect(tasks()).toHaveLength(3);
 });
 
+test('a step is given at once, although the same report starts a task that is not warm', async () => {
+  const { dag, cold } = warmDag();
+  const after = dag.task('first', { command: ['true'] });
+  dag.task('cold', { container: cold, command: ['true'], after });
+  dag.task('second', { command: ['true'], after });
+  const { trigger, atRest } = await warmAccount([dag], () => takes(1));
+  await trigger();
+  const [first, second, last] = atRest();
+  expect(gapsOf([first, second].flatMap((one) => one ?? []))[0]).toBeLessThan(200);
+  expect((last?.execution?.startedAt ?? Infinity) - (first?.exit?.at ?? 0)).toBeLessThan(START_MS + 1.5 * SECOND);
+});
+
 test('a delay that a step asks for reaches its attempt', async () => {
   const { dag } = warmDag();
   dag.task('work', { command: python('jobs:work'), retries: 1 });

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import * as z from 'zod';
-import { MINUTE, SECOND } from '../../lib/spec/time';
+import { HOUR, MINUTE, SECOND } from '../../lib/spec/time';
 import { START } from '../simulation/cloud';
 import { chain, gapsOf, START_MS, takes, warmAccount, warmDag } from './account';
 
@@ -80,4 +80,39 @@ test("one-second items that are started as others end take under two writes each
   const run = cloud.table.all().find(({ pk }) => pk?.S?.startsWith('runs/'));
   // Its start, its end and the acknowledgement would make three.
   expect(Number(run?.revision?.N) / items).toBeLessThan(2);
+});
+
+test.each([
+  ['20 one-second items', 20, 1, 3],
+  ['50 very short items', 50, 0.2, 2],
+  ['items that each outlast a start', 8, 60, 8],
+])(
+  'with a run to go by, %s get the containers that they are worth, and take hardly longer',
+  async (_, items, seconds, worth) => {
+    const { dag } = warmDag();
+    dag.map('each', [...Array(items).keys()], (item) => ({ command: [item] }));
+    const { trigger, secondsOf, tasks } = await warmAccount([dag], () => takes(seconds));
+    const [first, second] = [await secondsOf(await trigger()), await secondsOf(await trigger())];
+    expect(tasks().length - 8).toBeLessThanOrEqual(worth);
+    expect(second - first).toBeLessThan(6);
+  },
+);
+
+test('no container is started for items that the one which listed them finishes first', async () => {
+  const { dag } = warmDag();
+  const list = dag.task('list', { command: ['true'], output: z.array(z.number()) });
+  dag.map('each', list.output, (item) => ({ command: [item] }));
+  const { trigger, atRest, tasks } = await warmAccount([dag], () => ({ ...takes(1), output: [...Array(20).keys()] }));
+  await trigger();
+  expect([atRest().length, tasks().length]).toEqual([21, 1]);
+});
+
+test('a map that is far slower than in the run before gets its containers within seconds', async () => {
+  const { dag } = warmDag();
+  dag.map('each', [...Array(8).keys()], (item) => ({ command: [item] }));
+  let seconds = 0.1;
+  const { trigger, secondsOf } = await warmAccount([dag], () => takes(seconds));
+  await trigger();
+  seconds = 600;
+  expect(await secondsOf(await trigger(2 * HOUR))).toBeLessThan(600 + (2 * START_MS) / SECOND + 15);
 });

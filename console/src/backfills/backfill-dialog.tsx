@@ -150,21 +150,30 @@ function withoutCleared(spans: readonly AttemptSpan[]): AttemptSpan[] {
 function Estimate({ dag: { id: dagId, tasks }, plan }: { dag: DagView; plan: BackfillPreview }) {
   const client = useClient();
   const runId = plan.typicalRunId;
-  const { data: spans, error } = useQuery({
+  const { data: past, error } = useQuery({
     queryKey: [PREVIEW, 'cost', dagId, runId],
-    queryFn: () => (runId ? readAll((after) => client.timeline({ dagId, runId }, { after, limit: 1000 })) : null),
+    queryFn: () =>
+      runId
+        ? Promise.all([
+            readAll((after) => client.timeline({ dagId, runId }, { after, limit: 1000 })),
+            readAll((after) => client.warmContainers({ dagId, runId }, { after, limit: 1000 })),
+          ])
+        : null,
   });
   if (error) return <p className="fault">The cost could not be estimated. {error.message}</p>;
-  if (spans === undefined) return <p className="muted">Estimating the cost</p>;
-  if (spans === null)
+  if (past === undefined) return <p className="muted">Estimating the cost</p>;
+  if (past === null)
     return <p className="muted">There is no recent success of these tasks to estimate the cost from.</p>;
+  const [spans, containers] = past;
   const groups = new Map(tasks.map(({ id, group }) => [id, group]));
   const isChosen = (id: string | undefined): boolean =>
     !plan.tasks || (id !== undefined && (plan.tasks.includes(id) || isChosen(groups.get(id))));
   const chosen = withoutCleared(spans).filter(({ instance }) => isChosen(parseInstance(instance).task));
+  // Its containers would not live as long for only some of its attempts.
+  const dollars = totalCostOf(chosen, chosen.length === spans.length ? containers : []);
   return (
     <p>
-      <Cost of={chosen} dollars={plan.runs * totalCostOf(chosen)} /> if each is like the last success.
+      <Cost of={chosen} dollars={plan.runs * dollars} /> if each is like the last success.
     </p>
   );
 }

@@ -1,4 +1,4 @@
-import type { AttemptSpan } from '../../../lib/client';
+import type { AttemptSpan, WarmContainer } from '../../../lib/client';
 
 // Fargate on x86, on demand, in us-east-1. Arm and Spot cost less.
 const DOLLARS_PER_VCPU_HOUR = 0.04048;
@@ -39,8 +39,8 @@ export function costOf(attempt: Billable, now = Date.now()): number {
   return (hourly * seconds) / 3600;
 }
 
-/** Each warm container, from its launch to the end of its last step, with the time for which it was idle in between. */
-export function warmContainersOf(attempts: readonly Billable[]): Billable[] {
+/** Each container that ran an agent. One that is not listed is taken to have ended with its last step. */
+export function warmContainersOf(attempts: readonly Billable[], listed: readonly WarmContainer[]): Billable[] {
   const containers = new Map<string, Billable>();
   for (const { agent, endedAt, cpu, memoryMiB } of attempts) {
     if (!agent) continue;
@@ -48,11 +48,12 @@ export function warmContainersOf(attempts: readonly Billable[]): Billable[] {
     const isLatest = !known || endedAt === undefined || (known.endedAt !== undefined && endedAt > known.endedAt);
     if (isLatest) containers.set(agent.container, { launchedAt: agent.launchedAt, endedAt, cpu, memoryMiB });
   }
+  for (const one of listed) containers.set(one.container, one);
   return [...containers.values()];
 }
 
-export function totalCostOf(attempts: readonly Billable[]): number {
-  const billed = [...attempts.filter(({ agent }) => !agent), ...warmContainersOf(attempts)];
+export function totalCostOf(attempts: readonly Billable[], listed: readonly WarmContainer[] = []): number {
+  const billed = [...attempts.filter(({ agent }) => !agent), ...warmContainersOf(attempts, listed)];
   return billed.reduce((sum, one) => sum + costOf(one), 0);
 }
 

@@ -1,4 +1,4 @@
-import { useQuery, useQueryClient } from '@tanstack/react-query';
+import { keepPreviousData, useQuery, useQueryClient } from '@tanstack/react-query';
 import { useEffect } from 'react';
 import type {
   Client,
@@ -10,6 +10,7 @@ import type {
   RunSummary,
   TaskState,
 } from '../../../lib/client';
+import { readAll } from '../../../lib/client';
 import { useClient } from './connection';
 import { LIST_MS, LIVE_MS, SLOW_MS } from './query-client';
 import { usePages } from './use-pages';
@@ -95,6 +96,18 @@ export function useTimeline(run: RunSummary) {
     limit: 1000,
     everyMs: isLive(run) ? 2 * LIVE_MS : 20 * SLOW_MS,
     keepPrevious: true,
+  });
+}
+
+export function useWarmContainers(run: RunSummary) {
+  const client = useClient();
+  const { dagId, runId, state, endedAt } = run;
+  return useQuery({
+    queryKey: ['warm-containers', dagId, runId, state, endedAt],
+    queryFn: () => readAll((after) => client.warmContainers(run, { after, limit: 1000 })),
+    // Containers stop a moment after their run has ended.
+    refetchInterval: ({ state }) => (isLive(run) || state.data?.some((one) => !one.endedAt) ? LIST_MS : false),
+    placeholderData: keepPreviousData,
   });
 }
 

@@ -4,7 +4,7 @@ import { memo, useEffect, useMemo } from 'react';
 import type { AttemptSpan, RunView } from '../../../lib/client';
 import { Cost } from '../cost/cost';
 import { totalCostOf, warmContainersOf } from '../cost/prices';
-import { isLive, useBlocker, useTimeline } from '../data/queries';
+import { isLive, useBlocker, useTimeline, useWarmContainers } from '../data/queries';
 import { durationScale } from '../ui/duration-scale';
 import { Callout, Empty, Loaded } from '../ui/feedback';
 import { formatDuration, formatTick, inWords, plural } from '../ui/format';
@@ -30,9 +30,11 @@ export default function Timeline({ run }: { run: RunView }) {
   );
 }
 
-const RunCost = memo(({ spans }: { spans: readonly AttemptSpan[] }) => {
-  const dollars = totalCostOf(spans);
-  const [steps, containers] = [spans.filter(({ agent }) => agent).length, warmContainersOf(spans).length];
+const RunCost = memo(({ run, spans }: { run: RunView; spans: readonly AttemptSpan[] }) => {
+  const { data: listed, error } = useWarmContainers(run);
+  if (!listed) return error && <span className="fault">The cost could not be estimated.</span>;
+  const dollars = totalCostOf(spans, listed);
+  const [steps, containers] = [spans.filter(({ agent }) => agent).length, warmContainersOf(spans, listed).length];
   return (
     <>
       {steps > containers && (
@@ -140,7 +142,7 @@ function Lanes({ run, spans, complete }: { run: RunView; spans: readonly Attempt
           <Route className="critical-mark" /> Critical path
         </span>
         <span className="actions" role="status" aria-label="Cost">
-          {complete ? <RunCost spans={spans} /> : `Read ${plural(spans.length, 'attempt')} so far`}
+          {complete ? <RunCost run={run} spans={spans} /> : `Read ${plural(spans.length, 'attempt')} so far`}
         </span>
       </div>
       {advice && (

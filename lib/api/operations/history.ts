@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { AttemptSpan, Change, Grid, SinceSuccess, VersionSummary } from '../../runtime/views/history';
+import { AttemptSpan, Change, Grid, SinceSuccess, VersionSummary, WarmContainer } from '../../runtime/views/history';
 import type { DagSpec } from '../../spec/dag';
 import { count, PATH_FIELDS, PageQuery, pageOf } from '../fields';
 import { ok, operation } from '../operation';
@@ -28,6 +28,16 @@ export const historyOperations = {
     output: ok('A page of attempts, by instance and try.', pageOf(AttemptSpan)),
     client: 'timeline',
     handle: ({ runtime, path, input }) => runtime.timeline(path, input),
+  }),
+
+  listWarmContainers: operation({
+    summary: "List a run's warm containers",
+    path: '/dags/{dagId}/runs/{runId}/warm-containers',
+    permission: 'read',
+    input: PageQuery.extend({ limit: count(1000).default(500) }),
+    output: ok('A page of containers, including those that ran no step.', pageOf(WarmContainer)),
+    client: 'warmContainers',
+    handle: ({ runtime, path, input }) => runtime.warmContainers(path, input),
   }),
 
   listVersions: operation({

@@ -24,6 +24,8 @@ export function launch(record: Draft<'launch'>, context: Context): Decision<Atte
   if (held) return held;
   if (workOf(record, context.fact).type === 'job') return beginJob(record, context);
   if (fleetFor(record, context)) return askForContainer(record, context);
+  if (context.settings.answersAgents && record.launch.request.runner === 'container')
+    return { record: enter('awaitingScheduler', { ...record, lookAt: context.now }) };
   const { launchesPerSecond, slowRegistry } = traitsOf(record, context.fact);
   if (!launchesPerSecond) return firstCall(record, context.now, context);
   const queue = context.fact('launchQueue', launchQueueOf(record.launch));

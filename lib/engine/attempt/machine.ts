@@ -77,9 +77,13 @@ export const attemptMachine: Machine<'attempt', AttemptRecord> = {
 
 /** A pause that holds tasks takes back only an attempt that cannot have started anything. */
 function hold(record: AttemptRecord, context: Context): Decision<AttemptRecord> {
-  const isWaitingToLaunch = ['awaitingSlots', 'queuedToLaunch', 'awaitingCapacity', 'awaitingContainer'].includes(
-    record.phase,
-  );
+  const isWaitingToLaunch = [
+    'awaitingSlots',
+    'awaitingScheduler',
+    'queuedToLaunch',
+    'awaitingCapacity',
+    'awaitingContainer',
+  ].includes(record.phase);
   const hasNoJob = record.phase === 'job' && isUnstarted(record, context);
   return ((isWaitingToLaunch || hasNoJob) && putBackIfHeld(record, context)) || { record };
 }
@@ -94,6 +98,7 @@ function stop(record: AttemptRecord, cause: StopCause, context: Context): Decisi
     case 'created':
     case 'awaitingSlots':
     case 'queuedToLaunch':
+    case 'awaitingScheduler':
     case 'awaitingCapacity':
     case 'awaitingContainer':
     case 'readingOutput':
@@ -121,6 +126,7 @@ function onWake(record: AttemptRecord, context: Context): Decision<AttemptRecord
     case 'awaitingSlots':
     case 'queuedToLaunch':
       return { record };
+    case 'awaitingScheduler':
     case 'awaitingCapacity':
       return launch(record, context);
     case 'awaitingContainer':

@@ -30,6 +30,8 @@ export const PHASES = {
   /** It launches nothing, and waits for a time, an answer or another DAG. */
   waiting: { has: ['waiting'], mayHave: [] },
   awaitingSlots: { has: ['launch', 'claims'], mayHave: [] },
+  /** It became ready in an agent's call, which must not wait for a launch. */
+  awaitingScheduler: { has: ['launch'], mayHave: ['claims'] },
   /** The platform is at its rate or its quota, so it waits for its turn in a launch queue. */
   queuedToLaunch: { has: ['launch', 'queuePlace', 'refusal'], mayHave: ['claims'] },
   /** The platform had no room for it, and it tries again shortly. */
@@ -267,7 +269,15 @@ export type AttemptMessage =
   | Turn
   | PoolReply;
 
-const HAS_TIMER = ['awaitingCapacity', 'awaitingContainer', 'launching', 'finding', 'running', 'readingOutput'];
+const HAS_TIMER = [
+  'awaitingScheduler',
+  'awaitingCapacity',
+  'awaitingContainer',
+  'launching',
+  'finding',
+  'running',
+  'readingOutput',
+];
 
 /** What is true of every attempt that is written. */
 export function attemptInvariants(record: AttemptRecord): Record<string, boolean> {

@@ -1,13 +1,14 @@
 import type { ContainerBinding } from '../../spec/deploy/manifest';
 import type { StepMessage } from '../attempt/record';
-import { type Context, type Decision, type Effect, send } from '../decision';
+import { type Context, type Decision, type Effect, type Row, send } from '../decision';
 import type { FleetId } from '../launch';
 import type { RunnerTraits } from '../runner-traits';
-import { type AgentContainer, attemptOf, type FleetRecord, mayBeAlive, type StepId } from './record';
+import { type AgentContainer, attemptOf, type FleetRecord, lifeOf, mayBeAlive, type StepId } from './record';
 
 /** A fleet within one decision, with the effects of its changes so far. */
 export class Fleet {
   readonly effects: Effect[] = [];
+  private readonly rows: Row[] = [];
 
   constructor(
     readonly id: FleetId,
@@ -49,6 +50,11 @@ export class Fleet {
     const { token, notes, hasNotes } = container;
     this.set({ containers: this.record.containers.filter((one) => one.token !== token) });
     if (notes && hasNotes) this.effects.push({ do: 'dropNotes', name: notes, mayBeAlive: mayBeAlive(container) });
+    const value = lifeOf(container, this.record.shape);
+    const run = { dagId: this.id.dagId, runId: this.id.runId };
+    // A slot's containers can come and go with no run, and nothing would delete their rows.
+    const owner = value && this.context.fact('run', run);
+    if (value && owner && !owner.expiring) this.rows.push({ kind: 'container', run, token, value });
   }
 
   tell(step: StepId, message: StepMessage): void {
@@ -59,6 +65,6 @@ export class Fleet {
   decision(): Decision<FleetRecord> {
     const { containers, waiting, forecastAt } = this.record;
     const isNeeded = containers.length > 0 || waiting.length > 0 || forecastAt !== undefined;
-    return { record: isNeeded ? this.record : undefined, effects: this.effects };
+    return { record: isNeeded ? this.record : undefined, effects: this.effects, rows: this.rows };
   }
 }

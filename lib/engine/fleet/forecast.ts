@@ -15,6 +15,7 @@ import { fleetOfTask, type PlannedRun } from '../run/warm/shape';
 import type { Fleet } from './fleet';
 import { launchAhead } from './launching';
 import { type ComingSlot, isLive } from './record';
+import { containersFor, pastItemMs } from './sizing';
 
 // What a run will need of a fleet, from its graph and from how long its tasks took in the run before. A wrong guess
 // costs an idle container or a cold start, and never changes a result.
@@ -178,7 +179,9 @@ class Forecast {
     const items = known ?? (before?.depth === 0 ? this.past?.states.get(whole(before)).items : undefined) ?? 1;
     const claim = isWork(own.spec) ? own.spec.pool : undefined;
     const slots = claim && this.fleet.context.fact('pool', { scope: 'named', name: claim.pool })?.size;
-    return Math.min(items, concurrency, claim ? Math.floor((slots ?? 0) / claim.slots) : Infinity);
+    const itemMs = this.fleet.record.shape.stepsPerContainer ? undefined : pastItemMs(this.fleet, this.past, spec.id);
+    const worth = itemMs === undefined ? items : containersFor(this.fleet, { items, itemMs, ready: 0, startMs: 0 });
+    return Math.min(items, worth, concurrency, claim ? Math.floor((slots ?? 0) / claim.slots) : Infinity);
   }
 }
 

@@ -9,6 +9,7 @@ import { launchesAllowedBy, noCapacity, rejection } from '../runner-traits';
 import { roughly } from '../wake-time';
 import type { Fleet } from './fleet';
 import { type AgentContainer, type FleetMessage, isComing, isIdle, isLive } from './record';
+import { mostForWaiting } from './sizing';
 
 // Nothing waits on a launch in doubt, as an attempt must. A container that the fleet has given up gets no step, so
 // another is launched at once, while the first is looked for and stopped.
@@ -43,9 +44,9 @@ function add(fleet: Fleet, expectedAt?: Instant): AgentContainer {
   return container;
 }
 
-function room({ record: { shape, containers, failing } }: Fleet): number {
+function room({ record: { containers, failing } }: Fleet, most: number): number {
   // After a failure, those on their way show first whether any container can start.
-  return failing && containers.some(isComing) ? 0 : shape.maxContainers - containers.filter(isLive).length;
+  return failing && containers.some(isComing) ? 0 : most - containers.filter(isLive).length;
 }
 
 /** Has one container on its way for each waiting step, within the limit, and no more than that in a launch queue. */
@@ -54,7 +55,7 @@ export function launchForWaiting(fleet: Fleet): void {
   const shortage = fleet.record.waiting.length - coming.length;
   // Steps that were left waiting beside an idle container have no use for another.
   const wanted = fleet.record.containers.some(isIdle) ? 0 : shortage;
-  for (let count = Math.min(wanted, room(fleet)); count > 0; count--) add(fleet);
+  if (wanted > 0) for (let count = Math.min(wanted, room(fleet, mostForWaiting(fleet))); count > 0; count--) add(fleet);
   if (shortage >= 0) return;
   const isSpare = ({ state, expectedAt, queuePlace }: AgentContainer): boolean =>
     state === 'queued' && (expectedAt === undefined || queuePlace !== undefined);
@@ -67,7 +68,7 @@ export function launchForWaiting(fleet: Fleet): void {
 
 /** Nothing is started ahead while launches that are needed now have to wait. */
 export function launchAhead(fleet: Fleet, wanted: number, expectedAt: Instant): void {
-  const count = Math.min(wanted, room(fleet));
+  const count = Math.min(wanted, room(fleet, fleet.record.shape.maxContainers));
   if (count <= 0 || fleet.record.refusal || fleet.context.fact('launchQueue', launchQueueOf(fleet.record.shape)))
     return;
   for (let n = 0; n < count; n++) add(fleet, expectedAt);

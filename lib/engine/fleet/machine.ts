@@ -7,6 +7,7 @@ import { startAhead } from './forecast';
 import { launch, launchForWaiting, onLaunchResult, onTurn, replay } from './launching';
 import { offer } from './offers';
 import { attemptOf, type FleetRecord, isComing, isLive } from './record';
+import { resize } from './sizing';
 import { onCall, onIdle, onJoin, onWithdraw, stopWithdrawn } from './steps';
 import { check, onNotes, onReport, readNotes } from './stopping';
 
@@ -26,9 +27,9 @@ export const fleetMachine: Machine<'fleet', FleetRecord> = {
     launchForWaiting(fleet);
     return fleet.decision();
   },
-  wakeAt({ containers, forecastAt }) {
+  wakeAt({ containers, forecastAt, enough }) {
     const times = containers.flatMap(({ lookAt }) => lookAt ?? []);
-    const exact = earliest(forecastAt, ...times.filter((time) => !isRough(time)));
+    const exact = earliest(forecastAt, enough?.until, ...times.filter((time) => !isRough(time)));
     const net = earliest(...times.filter(isRough));
     return net === undefined ? exact : withSafetyNet(Math.floor(net), exact);
   },
@@ -74,6 +75,9 @@ function apply(fleet: Fleet, message: MessageOf<'fleet'>): void {
 
 function onWake(fleet: Fleet): void {
   const isDue = (time: number | undefined): boolean => time !== undefined && Math.floor(time) <= fleet.now;
+  const { containers, enough } = fleet.record;
+  if (isDue(enough?.until) || containers.some(({ state, lookAt }) => state === 'queued' && isDue(lookAt)))
+    resize(fleet);
   for (const container of fleet.record.containers.filter(({ lookAt }) => isDue(lookAt))) {
     if (container.state === 'queued') launch(fleet, container);
     else if (container.state === 'launching') replay(fleet, container);
@@ -92,11 +96,12 @@ export const failFleet: LastResort<'fleet', FleetRecord> = ({ id, record, messag
   const { containers = [], waiting = [] } = record ?? {};
   const failure = { cause: 'internal', message: why } as const;
   const exit = { cause: 'lost', detail: why, at: now } as const;
-  const effects = containers.flatMap(({ handle, token, steps }): Effect[] => [
+  const effects = containers.flatMap(({ handle, token, steps, notes, hasNotes }): Effect[] => [
     ...steps.map((step) =>
       send('attempt', attemptOf(id, step), { type: 'takenBack', request: step.request, token, exit }),
     ),
     ...(handle === undefined ? [] : [{ do: 'stopAgent', handle, reason: 'Leeward: a fault of its own' } as const]),
+    ...(notes && hasNotes ? [{ do: 'dropNotes', name: notes, mayBeAlive: true } as const] : []),
   ]);
   for (const step of message.type === 'join' ? [...waiting, message.step] : waiting)
     effects.push(send('attempt', attemptOf(id, step), { type: 'noContainer', request: step.request, failure }));

@@ -8,18 +8,23 @@ import { type AgentContainer, type FleetRecord, type FleetStep, isIdle, type Ste
 
 const BATCH = { steps: 25, ms: 500 };
 const BACK_WITHIN = 2 * SECOND;
-const QUICK_MS = BATCH.ms / 2;
-const MAX_QUICK_TASKS = 8;
+export const QUICK_MS = BATCH.ms / 2;
+const MAX_TIMED_TASKS = 8;
 /** More containers than this on quick steps would only contend for the run's record, and take every Lambda execution. */
-const MAX_QUICK_CONTAINERS = 10;
+export const MAX_QUICK_CONTAINERS = 10;
 /** A batch for each of those, and the next one ready. */
 export const MOST_QUICK_STEPS = 2 * MAX_QUICK_CONTAINERS * BATCH.steps;
 
-export function isQuick({ quick }: FleetRecord, task: string): boolean {
-  return quick?.some((one) => one.task === task) === true;
+/** How long the latest items of a mapped task took, if any have ended. */
+export function latestDuration({ durations }: FleetRecord, task: string): number | undefined {
+  return durations?.find((one) => one.task === task)?.ms;
 }
 
-/** Keeps track of which mapped tasks are quick, by the slowest of the items in each report. */
+export function isQuick(record: FleetRecord, task: string): boolean {
+  return (latestDuration(record, task) ?? Infinity) <= QUICK_MS;
+}
+
+/** Keeps the time of the slowest item of each mapped task in a report. */
 export function noteDurations(fleet: Fleet, steps: readonly (StepId & { readonly ms: number })[]): void {
   const latest = new Map<string, number>();
   for (const { instance, ms } of steps) {
@@ -27,14 +32,14 @@ export function noteDurations(fleet: Fleet, steps: readonly (StepId & { readonly
     if (indices.length > 0) latest.set(task, Math.max(ms, latest.get(task) ?? 1));
   }
   if (latest.size === 0) return;
-  const others = fleet.record.quick?.filter(({ task }) => !latest.has(task)) ?? [];
-  const quick = [...latest].flatMap(([task, ms]) => (ms <= QUICK_MS ? { task, ms } : []));
-  fleet.set({ quick: [...quick, ...others].slice(0, MAX_QUICK_TASKS) });
+  const others = fleet.record.durations?.filter(({ task }) => !latest.has(task)) ?? [];
+  fleet.set({ durations: [...[...latest].map(([task, ms]) => ({ task, ms })), ...others].slice(0, MAX_TIMED_TASKS) });
 }
 
 /** Infinity for a step that is not known to be quick. */
-function durationOf({ quick }: FleetRecord, { instance }: StepId): number {
-  return quick?.find(({ task }) => task === splitInstanceId(instance).task)?.ms ?? Infinity;
+function durationOf(record: FleetRecord, { instance }: StepId): number {
+  const ms = latestDuration(record, splitInstanceId(instance).task) ?? Infinity;
+  return ms <= QUICK_MS ? ms : Infinity;
 }
 
 /** Whether these may all go to one container at once. */

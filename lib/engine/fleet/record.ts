@@ -66,6 +66,13 @@ export interface AgentContainer {
   readonly lookAt?: Instant;
 }
 
+/** What a container is billed for. */
+export interface ContainerLife extends Pick<Size, 'cpu' | 'memoryMiB'> {
+  readonly handle: string;
+  readonly launchedAt: Instant;
+  readonly endedAt?: Instant;
+}
+
 /** A scheduled slot whose run does not exist yet. */
 export interface ComingSlot {
   readonly runAfter: Instant;
@@ -78,8 +85,10 @@ export interface FleetRecord {
   readonly containers: readonly AgentContainer[];
   /** In the order in which they start. */
   readonly waiting: readonly FleetStep[];
-  /** The mapped tasks whose latest items were very short, with how long those took. */
-  readonly quick?: readonly { readonly task: string; readonly ms: number }[];
+  /** How long the latest items of some mapped tasks took. */
+  readonly durations?: readonly { readonly task: string; readonly ms: number }[];
+  /** While only this task's items wait, it starts no more containers than this. It looks again at `until`. */
+  readonly enough?: { readonly task: string; readonly containers: number; readonly until: Instant };
   /** Its order in a launch queue, which is that of the last step to join. */
   readonly place?: string;
   /** The latest refusal of a launch, until one is accepted. */
@@ -131,6 +140,15 @@ export type FleetMessage =
   /** What a container that has gone had noted. Absent if that is not known. */
   | { readonly type: 'notes'; readonly token: string; readonly notes?: Notes }
   | Turn;
+
+/** Undefined if it was never launched, or if it serves one attempt and never idles, which that attempt then shows. */
+export function lifeOf(
+  { handle, launchedAt, gone }: AgentContainer,
+  { size, idleMs }: Shape,
+): ContainerLife | undefined {
+  if (handle === undefined || idleMs === 0) return undefined;
+  return { handle, launchedAt, endedAt: gone?.exit.at, cpu: size.cpu, memoryMiB: size.memoryMiB };
+}
 
 /** How an agent knows a step. */
 export function stepName({ request, tryNumber, instance }: StepId): string {

@@ -89,7 +89,7 @@ export function onCall(
   }
   if (steps.length < container.steps.length) {
     // A step that is still running a second after its batch began is no quick one.
-    noteDurations(fleet, running ? [...ended, { ...running, ms: Infinity }] : ended);
+    noteDurations(fleet, running ? [...ended, { ...running, ms: SECOND }] : ended);
     container = fleet.change(container, {
       steps,
       stepsRun: container.stepsRun + run.length,

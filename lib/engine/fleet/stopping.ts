@@ -111,7 +111,7 @@ export function onNotes(fleet: Fleet, token: string, notes: Notes | undefined): 
     else fleet.tell(step, { type: 'takenBack', request, token, exit: exitOfStep(gone.exit), isUnnoted });
   }
   // The next steps go alone, or containers that always died before their first note would be replaced for ever.
-  if (notes && steps.length > 0) fleet.set({ quick: undefined });
+  if (notes && steps.length > 0) fleet.set({ durations: undefined });
   if (gone.isReleased) {
     fleet.remove(container);
     if (container.handle !== undefined) giveBack(fleet, container);

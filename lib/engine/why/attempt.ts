@@ -62,6 +62,7 @@ export function attemptBlocker(attempt: AttemptRecord, fact: GetFact): Blocker {
       const claim = awaitedClaim(attempt.claims);
       return claim ? claimBlocker(claim, fact) : starting();
     }
+    case 'awaitingScheduler':
     case 'queuedToLaunch':
     case 'awaitingCapacity':
     case 'launching':

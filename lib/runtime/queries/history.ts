@@ -1,19 +1,21 @@
 import type { AttemptRecord } from '../../engine/attempt/record';
 import { gather } from '../../engine/facts';
+import { type ContainerLife, lifeOf } from '../../engine/fleet/record';
 import type { RunId } from '../../engine/launch';
 import { staleIn } from '../../engine/run/data/stale';
 import { graphOf } from '../../engine/run/graph';
 import { openRun } from '../../engine/run/run-scope';
 import { shownState } from '../../engine/run/states/instance-status';
 import type { TaskSpec } from '../../spec/dag';
+import { iso } from '../../spec/time';
 import type { Services } from '../core/commit';
 import type { Page, Range } from '../ports';
 import { findDag, findRun } from '../store/find';
-import { ATTEMPTS, partsOf, runsOf, startingWith } from '../store/keys';
+import { ATTEMPTS, CONTAINERS, fleetsOf, partsOf, runsOf, startingWith } from '../store/keys';
 import { listedRun } from '../store/listings';
-import { fillPage, type PageRequest } from '../store/paging';
-import { recordIn } from '../store/stored';
-import type { AttemptSpan, Grid } from '../views/history';
+import { allItems, fillPage, type PageRequest } from '../store/paging';
+import { recordIn, recordsIn, valueIn } from '../store/stored';
+import type { AttemptSpan, Grid, WarmContainer } from '../views/history';
 import { attemptProgress } from './run-views';
 
 function spanOf(attempt: AttemptRecord): AttemptSpan {
@@ -22,6 +24,15 @@ function spanOf(attempt: AttemptRecord): AttemptSpan {
   if (request?.runner === 'function') return { ...attemptProgress(attempt), isFunction: true };
   const { size, spot } = request ?? {};
   return { ...attemptProgress(attempt), cpu: size?.cpu, memoryMiB: size?.memoryMiB, spot };
+}
+
+function containerView({ handle, launchedAt, endedAt, ...size }: ContainerLife): WarmContainer {
+  return {
+    container: handle,
+    launchedAt: iso(launchedAt),
+    endedAt: endedAt === undefined ? undefined : iso(endedAt),
+    ...size,
+  };
 }
 
 /** Many runs or attempts at a glance. Each is one range of the table, and carries no outputs or commands. */
@@ -74,6 +85,26 @@ export function createHistory({ ports: { store }, factLoader }: Services) {
       const read = (range: Range) => store.list(partsOf(id), { ...range, ...startingWith(ATTEMPTS) });
       const { items, next } = await fillPage(page, read, recordIn<'attempt'>);
       return { items: items.map(spanOf), next };
+    },
+
+    async warmContainers(id: RunId, page: PageRequest): Promise<Page<WarmContainer>> {
+      await findRun(store, id);
+      // A container has its row before its fleet forgets it, so reading in this order misses none.
+      const present = recordsIn<'fleet'>(await allItems(store, fleetsOf(id))).flatMap(({ containers, shape }) =>
+        containers.map((container) => ({ sort: CONTAINERS + container.token, life: lifeOf(container, shape) })),
+      );
+      const read = async ({ after = '', ...range }: Range) => {
+        const { items, next } = await store.list(partsOf(id), {
+          ...range,
+          ...(after && { after }),
+          ...startingWith(CONTAINERS),
+        });
+        const past = items.map((row) => ({ sort: row.sort, life: valueIn<ContainerLife>(row) }));
+        const among = present.filter(({ sort }) => sort > after && (next === undefined || sort <= next));
+        const all = new Map([...among, ...past].map((one) => [one.sort, one]));
+        return { items: [...all.values()].sort((a, b) => (a.sort < b.sort ? -1 : 1)), next };
+      };
+      return fillPage(page, read, ({ life }) => life && containerView(life));
     },
   };
 }

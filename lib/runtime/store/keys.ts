@@ -40,7 +40,7 @@ export function keyOf(address: Address): Key {
     case 'destination':
       return { partition: `destination/${address.id}`, sort: 'destination' };
     case 'fleet':
-      return { partition: `${BELL.partitionPrefix}${address.id.dagId}/${address.id.runId}`, sort: address.id.name };
+      return { partition: fleetsOf(address.id), sort: address.id.name };
     case 'partition':
       return { partition: partitionsOf(address.id.asset), sort: intervalOrder(address.id) };
     case 'repair':
@@ -66,6 +66,8 @@ export function rowKey(row: Row): Key {
       return subscriptionKey(row.value);
     case 'steps':
       return stepsKey(row.repairId, row.page);
+    case 'container':
+      return { partition: partsOf(row.run), sort: CONTAINERS + row.token };
     case 'link':
       return { partition: assetPartition(row.asset), sort: LINKS + row.value.dagId };
     case 'params':
@@ -82,7 +84,7 @@ export function runOrder(logicalDate: Instant): string {
   return `${iso(logicalDate)}/`;
 }
 
-/** A run's attempts, its parameters and the names of its blobs share a partition. */
+/** A run's attempts, its parameters, its warm containers and the names of its blobs share a partition. */
 export function partsOf({ dagId, runId }: RunId): string {
   return `run/${dagId}/${runId}`;
 }
@@ -95,6 +97,12 @@ export function attemptsOf(instance: AttemptId['instance']): string {
 
 export function paramsKey(run: RunId, hash: string): Key {
   return { partition: partsOf(run), sort: `params/${hash}` };
+}
+
+export const CONTAINERS = 'container/';
+
+export function fleetsOf({ dagId, runId }: RunId): string {
+  return `${BELL.partitionPrefix}${dagId}/${runId}`;
 }
 
 export const BLOBS = 'blob/';

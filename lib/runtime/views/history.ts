@@ -40,6 +40,17 @@ export const AttemptSpan = AttemptView.pick({
 });
 export type AttemptSpan = z.infer<typeof AttemptSpan>;
 
+/** It is billed from its launch to its end, whether or not it had a step to run. */
+export const WarmContainer = z.object({
+  /** As in an attempt's `agent`. */
+  container: z.string(),
+  launchedAt: Time,
+  endedAt: Time.optional(),
+  cpu: z.number(),
+  memoryMiB: z.number(),
+});
+export type WarmContainer = z.infer<typeof WarmContainer>;
+
 export const VersionSummary = z.object({ version: z.string(), deployedAt: Time });
 export type VersionSummary = z.infer<typeof VersionSummary>;
 
