@@ -14,12 +14,18 @@ const V8_OPTIONS = ['--min-semi-space-size=32', '--max-semi-space-size=32', '--s
 
 /** Answers each seed that it is sent with the promises that were broken. */
 async function serve(): Promise<void> {
-  const scenarios = await Promise.all([import('./scenario'), import('./once-scenario'), import('./alerts-scenario')]);
-  const [{ simulate: simulateDags }, { simulateOnce }, { simulateAlerts }] = scenarios;
-  const simulate = async (seed: number) => [
-    ...(await simulateDags(seed)),
-    ...(seed % SMALL_SCENARIO_EVERY === 0 ? [...(await simulateOnce(seed)), ...(await simulateAlerts(seed))] : []),
-  ];
+  const [{ simulate: simulateDags }, { simulateOnce }, { simulateAlerts }, { storm }] = await Promise.all([
+    import('./scenario'),
+    import('./once-scenario'),
+    import('./alerts-scenario'),
+    import('../warm/storm'),
+  ]);
+  const simulate = async (seed: number) => {
+    const broken = await simulateDags(seed);
+    if (seed % SMALL_SCENARIO_EVERY === 0)
+      for (const small of [simulateOnce, simulateAlerts, storm]) broken.push(...(await small(seed)));
+    return broken;
+  };
   // It listens only between seeds, so that one which waits for ever lets the process end.
   const ask = (broken: string[]) => process.once('message', play).send?.(broken);
   const play = (seed: number) => void simulate(seed).then(ask, (error: Error) => ask([`It crashed: ${error.stack}`]));
