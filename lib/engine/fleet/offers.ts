@@ -1,28 +1,11 @@
 import { SECOND } from '../../spec/time';
 import { splitInstanceId } from '../run/states/instance';
+import { BATCH, latestDuration, MAX_QUICK_CONTAINERS, QUICK_MS } from '../run/warm/batches';
 import type { Fleet } from './fleet';
 import { type AgentContainer, type FleetRecord, type FleetStep, isIdle, type StepId } from './record';
 
-// Very short items go out together. A call for each would need more Lambda concurrency than a new account has, and
-// more writes than one run's record can take. If their container dies, its agent's notes say which of them had begun.
-
-const BATCH = { steps: 25, ms: 500 };
 const BACK_WITHIN = 2 * SECOND;
-export const QUICK_MS = BATCH.ms / 2;
 const MAX_TIMED_TASKS = 8;
-/** More containers than this on quick steps would only contend for the run's record, and take every Lambda execution. */
-export const MAX_QUICK_CONTAINERS = 10;
-/** A batch for each of those, and the next one ready. */
-export const MOST_QUICK_STEPS = 2 * MAX_QUICK_CONTAINERS * BATCH.steps;
-
-/** How long the latest items of a mapped task took, if any have ended. */
-export function latestDuration({ durations }: FleetRecord, task: string): number | undefined {
-  return durations?.find((one) => one.task === task)?.ms;
-}
-
-export function isQuick(record: FleetRecord, task: string): boolean {
-  return (latestDuration(record, task) ?? Infinity) <= QUICK_MS;
-}
 
 /** Keeps the time of the slowest item of each mapped task in a report. */
 export function noteDurations(fleet: Fleet, steps: readonly (StepId & { readonly ms: number })[]): void {

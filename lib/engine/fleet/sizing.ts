@@ -3,8 +3,8 @@ import { gather } from '../facts';
 import { latestAttemptId, type OpenRun, openRun } from '../run/run-scope';
 import { itemOf, splitInstanceId } from '../run/states/instance';
 import { isSettled } from '../run/states/instance-status';
+import { latestDuration, MAX_QUICK_CONTAINERS, QUICK_MS } from '../run/warm/batches';
 import type { Fleet } from './fleet';
-import { latestDuration, MAX_QUICK_CONTAINERS, QUICK_MS } from './offers';
 import { isLive, type StepId } from './record';
 
 // How many containers a map is worth. One is left out only if it would work for less than it costs to start and stop,

@@ -1,8 +1,8 @@
 import type { Context } from '../../decision';
-import { isQuick, MOST_QUICK_STEPS } from '../../fleet/offers';
 import type { Node } from '../graph';
 import type { OpenRun } from '../run-scope';
 import type { Instance } from '../states/instance';
+import { isQuick, MOST_QUICK_STEPS } from './batches';
 import { leadOf } from './expecting';
 import { fleetOfTask } from './shape';
 
