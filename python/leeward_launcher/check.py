@@ -1,42 +1,34 @@
 """Finds the faults in calls by reading the source. It runs no user code, so it needs none of their packages.
 
-What only running could tell, such as the arguments that an unknown decorator supplies, is taken to be right.
+A call is at fault only if it would fail whatever its function may turn out to be.
 """
 
 from __future__ import annotations
 
 import ast
-import importlib.util
 import json
 import os
 import sys
-from collections.abc import Iterator
-from importlib.machinery import ModuleSpec, PathFinder
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import reduce
 
-#: How many times a name may be imported from one module into the next.
-LONGEST_CHAIN = 10
+from . import inference, source
+from .inference import Function, Instance, Scope, Values
+from .source import Finding
 
-#: The well-known decorators that pass a function the arguments that they are given.
-TRANSPARENT = frozenset(
-    [
-        "functools.cache",
-        "functools.lru_cache",
-        "tenacity.retry",
-        "stamina.retry",
-        "backoff.on_exception",
-        "backoff.on_predicate",
-        "beartype.beartype",
-        "typeguard.typechecked",
-    ]
-)
+#: What a wrapper can give its `kwargs` to, and be sure to have them back unchanged.
+READERS = ("print", "repr", "str", "len", "format", "debug", "info", "warning", "error", "exception")
 
 
-class Finding(Exception):
-    """`fault` is wrong anywhere. `absent` and `unreadable` may be true of this machine's Python alone."""
-
-    def __init__(self, kind: str, message: str) -> None:
-        self.kind = kind
-        self.message = message
+@dataclass(frozen=True)
+class Arguments:
+    #: The task's own.
+    names: list[str]
+    #: How many decorators add by position, and which they may add by name.
+    positional: int = 0
+    supplied: frozenset[str] = frozenset()
 
 
 def report() -> None:
@@ -52,122 +44,120 @@ def report() -> None:
     print(json.dumps(findings))
 
 
-def _examine(module: str, path: str, given: list[str], chain: int = 0) -> None:
-    spec = _find(module)
-    if spec is None and chain == 0:
+def _examine(module: str, path: str, given: list[str]) -> None:
+    spec = source.find(module)
+    if spec is None:
         raise Finding("absent", f"there is no module {module} in {os.getcwd()}, and {sys.executable} has none.")
-    if spec is None or not (spec.origin or "").endswith(".py") or chain > LONGEST_CHAIN:
+    if not (file := spec.origin or "").endswith(".py"):
         return
-    file = str(spec.origin)
-    tree = _parse(file)
-    name, _, attribute = path.partition(".")
-    bindings = list(_bindings(tree))
-    found = [node for bound, node in bindings if bound == name]
-    # A star import, a module's `__getattr__` or its `globals()` can supply any name.
-    is_open = any(bound in ("*", "__getattr__") for bound, _ in bindings) or any(
-        isinstance(node, ast.Global) or (isinstance(node, ast.Name) and node.id == "globals") for node in ast.walk(tree)
-    )
-    if not found and not is_open and chain == 0:
-        functions = [bound for bound, node in bindings if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef))]
+    tree = source.parse(file)
+    bindings = source.bindings_in(tree)
+    name, *attributes = path.split(".")
+    if name not in bindings:
+        # A star import, a module's `__getattr__` or its `globals()` can supply any name.
+        names = (node.id for node in ast.walk(tree) if isinstance(node, ast.Name))
+        if "*" in bindings or "__getattr__" in bindings or "globals" in names:
+            return
+        functions = [
+            each for each, [node, *_] in bindings.items() if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef))
+        ]
         raise Finding("fault", f"{file} has no function {name}. {_choose(functions)}")
-    if len(found) != 1 or attribute:
-        return
-    [node] = found
-    if isinstance(node, ast.ImportFrom):
-        source = importlib.util.resolve_name("." * node.level + (node.module or ""), spec.parent)
-        original = next(alias.name for alias in node.names if (alias.asname or alias.name) == name)
-        _examine(source, original, given, chain + 1)
-    elif isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)) and all(
-        _is_transparent(decorator, bindings) for decorator in node.decorator_list
-    ):
-        _check_arguments(f"{node.name}(), at line {node.lineno} of {file},", node.args, given)
+    # A name may be defined by itself, or imported from a package that it is not in.
+    with suppress(RecursionError, ImportError, ValueError):
+        found = reduce(inference.attribute, attributes, Scope(tree, file, spec.parent).look_up(name))
+        if fault := _fault_of(found, Arguments(given)):
+            raise Finding("fault", fault)
 
 
-def _is_transparent(decorator: ast.expr, bindings: list[tuple[str, ast.AST]]) -> bool:
-    name, dot, rest = ast.unparse(decorator.func if isinstance(decorator, ast.Call) else decorator).partition(".")
-    found = [node for bound, node in bindings if bound == name]
-    if len(found) != 1:
-        return False
-    [node] = found
-    if isinstance(node, (ast.Import, ast.ImportFrom)):
-        source = f"{'.' * node.level}{node.module}." if isinstance(node, ast.ImportFrom) else ""
-        original = next((alias.name for alias in node.names if alias.asname == name), name)
-        return source + original + dot + rest in TRANSPARENT
-    return isinstance(node, ast.FunctionDef) and not dot and _only_forwards(node)
+def _if_all(faults: Iterable[str | None]) -> str | None:
+    found = list(faults)
+    return found[0] if found and all(found) else None
 
 
-def _only_forwards(decorator: ast.FunctionDef) -> bool:
-    """Whether its one wrapper takes `*args, **kwargs`, and does nothing with them but pass them on."""
-    functions = (each for each in ast.walk(decorator) if isinstance(each, (ast.FunctionDef, ast.AsyncFunctionDef)))
-    wrappers = [each for each in functions if each is not decorator and each.args.kwarg]
-    if len(wrappers) != 1:
-        return False
-    [wrapper] = wrappers
-    takes = ast.unparse(wrapper.args)
-    calls = [
-        each
-        for each in ast.walk(wrapper)
-        if isinstance(each, ast.Call) and ", ".join(map(ast.unparse, [*each.args, *each.keywords])) == takes
-    ]
-    uses = [each for each in ast.walk(wrapper) if isinstance(each, ast.Name) and each.id in ("args", "kwargs")]
-    return takes == "*args, **kwargs" and 0 < 2 * len(calls) == len(uses)
-
-
-def _find(module: str) -> ModuleSpec | None:
-    """Unlike `find_spec` on a dotted name, it imports no parent."""
-    top, *rest = module.split(".")
-    spec = importlib.util.find_spec(top)
-    for part in rest:
-        if spec is None:
+def _fault_of(callees: Values, arguments: Arguments) -> str | None:
+    def fault_of(callee: object) -> str | None:
+        if isinstance(callee, Instance):
+            return _fault_of(inference.attribute([callee], "__call__"), arguments)
+        if not isinstance(callee, Function):
             return None
-        if spec.submodule_search_locations is None:
-            # A module may register others under its own name, as `os` does `os.path`.
-            return ModuleSpec(module, None)
-        folders = list(spec.submodule_search_locations)
-        # Under its full name, a namespace package would look for its parent among the imported modules.
-        spec = PathFinder.find_spec(part, folders)
-    if spec and rest:
-        spec.name = module
-    return spec
+        whole = Arguments(
+            arguments.names, arguments.positional + len(callee.leading), arguments.supplied.union(callee.keywords)
+        )
+        return _signature_fault(callee, whole) or _forwarded_fault(callee, whole)
+
+    return _if_all(map(fault_of, callees))
 
 
-def _parse(file: str) -> ast.Module:
-    try:
-        with open(file, "rb") as source:
-            return ast.parse(source.read(), file)
-    except SyntaxError as error:
-        version = "{}.{}".format(*sys.version_info)
-        raise Finding(
-            "unreadable", f"Python {version} cannot read line {error.lineno} of {file}: {error.msg}."
-        ) from None
-
-
-def _bindings(parent: ast.AST) -> Iterator[tuple[str, ast.AST]]:
-    """Each name that a module defines, with what defines it."""
-    for node in ast.iter_child_nodes(parent):
-        if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
-            yield node.name, node
-        elif isinstance(node, (ast.Import, ast.ImportFrom)):
-            yield from ((alias.asname or alias.name.partition(".")[0], node) for alias in node.names)
-        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-            yield node.id, node
-        else:
-            yield from _bindings(node)
-
-
-def _check_arguments(function: str, takes: ast.arguments, given: list[str]) -> None:
-    named = [each.arg for each in takes.args + takes.kwonlyargs]
-    unknown = [name for name in given if name not in named]
-    if unknown and takes.kwarg is None:
-        raise Finding("fault", f"{function} has no argument {unknown[0]}. {_choose(named)}")
+def _signature_fault(function: Function, arguments: Arguments) -> str | None:
+    node, takes = function.node, function.node.args
+    where = f"{getattr(node, 'name', 'lambda')}(), at line {node.lineno} of {function.scope.file},"
     positional = takes.posonlyargs + takes.args
-    required = positional[: len(positional) - len(takes.defaults)]
+    named = [each.arg for each in positional[max(arguments.positional, len(takes.posonlyargs)) :] + takes.kwonlyargs]
+    unknown = [name for name in arguments.names if name not in named]
+    if unknown and takes.kwarg is None:
+        return f"{where} has no argument {unknown[0]}. {_choose(named)}"
+    required = positional[arguments.positional : len(positional) - len(takes.defaults)]
     required += [each for each, default in zip(takes.kwonlyargs, takes.kw_defaults) if default is None]
     for each in required:
         if each in takes.posonlyargs:
-            raise Finding("fault", f"{function} takes {each.arg} only by position. A task passes arguments by name.")
-        if each.arg not in given:
-            raise Finding("fault", f"{function} needs the argument {each.arg}. Give it in python().")
+            return f"{where} takes {each.arg} only by position. A task passes arguments by name."
+        if each.arg not in arguments.names and each.arg not in arguments.supplied:
+            return f"{where} needs the argument {each.arg}. Give it in python()."
+    return None
+
+
+def _forwarded_fault(wrapper: Function, arguments: Arguments) -> str | None:
+    """Follows a wrapper's `**kwargs` into the function that it wraps."""
+    takes = wrapper.node.args
+    if takes.kwarg is None:
+        return None
+    kwargs, args = takes.kwarg.arg, takes.vararg and takes.vararg.arg
+    scope = inference.enter(wrapper, [], {}, is_whole=False)
+    nodes = list(ast.walk(wrapper.node))
+    if sum(isinstance(node, ast.arg) and node.arg in (args, kwargs) for node in nodes) > 1 + bool(args):
+        return None
+    callees = {node: scope.evaluate(node.func) for node in nodes if isinstance(node, ast.Call)}
+    calls = [node for node, values in callees.items() if any(getattr(each, "was_passed", False) for each in values)]
+    keys = _keys_used(nodes, kwargs, calls)
+    if keys is None or (args and args in source.bindings_in(wrapper.node)):
+        return None
+    own = {each.arg for each in takes.args + takes.kwonlyargs}
+    names = [name for name in arguments.names if name not in own | keys]
+    left_over = max(0, arguments.positional - len(takes.posonlyargs + takes.args))
+
+    def fault_in(call: ast.Call) -> str | None:
+        starred = [ast.unparse(each.value) for each in call.args if isinstance(each, ast.Starred)]
+        spread = [ast.unparse(each.value) for each in call.keywords if each.arg is None]
+        if starred not in ([], [args]) or spread != [kwargs]:
+            return None
+        positional = len(call.args) + len(starred) * (left_over - 1)
+        supplied = arguments.supplied.union(keys, (each.arg for each in call.keywords if each.arg))
+        return _fault_of(callees[call], Arguments(names, positional, supplied))
+
+    return _if_all(map(fault_in, calls))
+
+
+def _keys_used(nodes: list[ast.AST], kwargs: str, calls: list[ast.Call]) -> set[str] | None:
+    """The names that a wrapper looks for in its `kwargs`, adds or takes out. None if it could be any."""
+    parents = {child: node for node in nodes for child in ast.iter_child_nodes(node)}
+    keys = set()
+    for use in (parents[node] for node in nodes if isinstance(node, ast.Name) and node.id == kwargs):
+        around = parents.get(use)
+        key: ast.AST | None = None
+        if isinstance(use, ast.FormattedValue) or (isinstance(use, ast.keyword) and not use.arg and around in calls):
+            continue
+        if isinstance(use, ast.Call) and ast.unparse(use.func).rpartition(".")[2] in READERS:
+            continue
+        if isinstance(use, ast.Subscript):
+            key = use.slice
+        elif isinstance(use, ast.Compare):
+            key = use.left
+        elif isinstance(use, ast.Attribute) and use.attr in ("get", "pop", "setdefault"):
+            key = around.args[0] if isinstance(around, ast.Call) and around.args else None
+        if not isinstance(key, ast.Constant):
+            return None
+        keys.add(str(key.value))
+    return keys
 
 
 def _choose(names: list[str]) -> str:
