@@ -11,14 +11,17 @@ def main() -> None:
     sys.path[:] = [path for path in sys.path if os.path.abspath(path) != package] + [os.path.dirname(package)]
     # Until `loading.begin`, which knows where bytecode may go.
     writes_none, sys.dont_write_bytecode = sys.dont_write_bytecode, True
-    from leeward_launcher import check, loading, server, step
+    mode, *arguments = sys.argv[1:]
+    from leeward_launcher import keeper, loading, step
+
+    if mode == "check":
+        from leeward_launcher import check
 
     sys.dont_write_bytecode = writes_none
     loading.begin()
-    mode, *arguments = sys.argv[1:]
     del sys.argv[1:]
     if mode == "serve":
-        server.serve()
+        keeper.keep()
     elif mode == "once":
         step.run_from_folder(*arguments)
     else:

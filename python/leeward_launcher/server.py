@@ -1,7 +1,7 @@
 """Imports once, and forks for each step.
 
-It talks to its supervisor in lines of JSON on descriptor 3, and passes on what each step prints and says. It has one
-thread, which is what makes forking safe.
+It talks to its supervisor in lines of JSON, and passes on what each step prints and says. It has one thread, which
+is what makes forking safe.
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ import io
 import json
 import os
 import selectors
+import shutil
 import signal
 import socket
 import sys
@@ -23,7 +24,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from types import FunctionType
-from typing import Any, Callable, NoReturn
+from typing import Any, BinaryIO, Callable, NoReturn
 
 from leeward._channel import Channel
 
@@ -36,16 +37,36 @@ Find = Callable[[str], Callable[..., Any]]
 
 
 @dataclass
+class Supervisor:
+    reader: BinaryIO
+    writer: BinaryIO
+
+    def send(self, message: dict[str, Any]) -> None:
+        self.writer.write(json.dumps(message).encode() + b"\n")
+        self.writer.flush()
+
+
+@dataclass
 class Fork:
     pid: int
     channel: socket.socket
     log: io.FileIO
+    #: In a container, the folder that is made for the step and removed after it.
+    scratch: str | None
     running: bool = True
     log_has_ended: bool = False
 
+    def kill(self, number: int) -> None:
+        with suppress(OSError):
+            os.killpg(self.pid, number)
+
+    def clean_up(self) -> None:
+        if self.scratch:
+            shutil.rmtree(self.scratch, ignore_errors=True)
+
 
 class Server:
-    def __init__(self, supervisor: socket.socket, find: Find, call: dict[str, Any]) -> None:
+    def __init__(self, supervisor: Supervisor, find: Find, call: dict[str, Any]) -> None:
         self.call = call
         self.supervisor = supervisor
         self.find = find
@@ -57,7 +78,7 @@ class Server:
         signal.set_wakeup_fd(self.waker.fileno(), warn_on_full_buffer=False)
         self.on_child = signal.signal(signal.SIGCHLD, lambda *_: None)
         self.selector.register(self.woken, selectors.EVENT_READ, self.reap)
-        self.selector.register(supervisor, selectors.EVENT_READ, self.obey)
+        self.selector.register(supervisor.reader, selectors.EVENT_READ, self.obey)
 
     def run(self) -> NoReturn:
         try:
@@ -68,12 +89,12 @@ class Server:
         except ConnectionError:
             # With the supervisor gone, nobody would hear how the steps end.
             for fork in self.forks.values():
-                with suppress(OSError):
-                    os.killpg(fork.pid, signal.SIGKILL)
+                fork.kill(signal.SIGKILL)
+                fork.clean_up()
             os._exit(0)
 
     def obey(self) -> None:
-        chunk = self.supervisor.recv(CHUNK_BYTES)
+        chunk = os.read(self.supervisor.reader.fileno(), CHUNK_BYTES)
         if not chunk:
             raise ConnectionError
         self.unread += chunk
@@ -89,7 +110,11 @@ class Server:
                     self.forks[number].channel.sendall(message["tell"].encode())
             elif "hold" in message:
                 self.hold(number, message["hold"])
+            elif "signal" in message:
+                with suppress(KeyError):
+                    self.forks[number].kill(signal.Signals[message["signal"]])
             elif fork := self.forks.pop(number, None):
+                fork.clean_up()
                 for stream in (fork.channel, fork.log):
                     with suppress(KeyError):
                         self.selector.unregister(stream)
@@ -117,10 +142,10 @@ class Server:
             os.setpgid(pid, pid)
         theirs.close()
         os.close(writer)
-        self.forks[number] = Fork(pid, ours, log)
+        self.forks[number] = Fork(pid, ours, log, description.get("scratch"))
         self.selector.register(ours, selectors.EVENT_READ, partial(self.relay, number, "said", ours))
         self.hold(number, False)
-        send(self.supervisor, {"step": number, "pid": pid})
+        self.supervisor.send({"step": number, "pid": pid})
 
     def before_fork(self, description: dict[str, Any]) -> None:
         """A module with a preload may also import what one step needs, so that the steps after it need not."""
@@ -137,12 +162,14 @@ class Server:
             signal.set_wakeup_fd(-1)
             signal.signal(signal.SIGCHLD, self.on_child or signal.SIG_DFL)
             others = [stream for fork in self.forks.values() for stream in (fork.channel, fork.log)]
-            for stream in [self.supervisor, self.woken, self.waker, *others, *extra]:
+            for stream in [self.supervisor.reader, self.supervisor.writer, self.woken, self.waker, *others, *extra]:
                 stream.close()
             os.dup2(log, 1)
             os.dup2(log, 2)
             os.close(log)
             os.environ.update(description["variables"])
+            if "scratch" in description:
+                write_files(description["scratch"], description["files"])
             if tempfile := sys.modules.get("tempfile"):
                 vars(tempfile)["tempdir"] = None
             sharing.reseed()
@@ -163,7 +190,7 @@ class Server:
             self.selector.unregister(stream)
             self.forks[number].log_has_ended |= kind == "printed"
         # An empty chunk says that the stream has ended.
-        send(self.supervisor, {"step": number, kind: b64encode(chunk).decode()})
+        self.supervisor.send({"step": number, kind: b64encode(chunk).decode()})
 
     def reap(self) -> None:
         self.woken.recv(CHUNK_BYTES)
@@ -171,7 +198,7 @@ class Server:
             pid, status = os.waitpid(fork.pid, os.WNOHANG) if fork.running else (0, 0)
             if pid:
                 fork.running = False
-                send(self.supervisor, {"step": number, "exited": os.waitstatus_to_exitcode(status)})
+                self.supervisor.send({"step": number, "exited": os.waitstatus_to_exitcode(status)})
 
 
 def wind_up() -> None:
@@ -188,8 +215,12 @@ def wind_up() -> None:
                     file.flush()
 
 
-def send(supervisor: socket.socket, message: dict[str, Any]) -> None:
-    supervisor.sendall(json.dumps(message).encode() + b"\n")
+def write_files(scratch: str, files: dict[str, str]) -> None:
+    os.makedirs(scratch, 0o700)
+    for path, text in files.items():
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        with open(path, "wb") as file:
+            file.write(text.encode())
 
 
 def prepare(setup: dict[str, Any], watch: sharing.Watch) -> Find:
@@ -203,13 +234,7 @@ def prepare(setup: dict[str, Any], watch: sharing.Watch) -> Find:
     return loading.load
 
 
-def serve() -> NoReturn:
-    supervisor = socket.socket(fileno=3)
-    supervisor.set_inheritable(False)
-    supervisor.setblocking(True)
-    # The supervisor sends nothing more until it is answered.
-    with supervisor.makefile("rb") as lines:
-        setup = json.loads(lines.readline())
+def serve(supervisor: Supervisor, setup: dict[str, Any]) -> NoReturn:
     watch = sharing.Watch(setup["call"]["function"], setup["stepVariables"])
     try:
         find = prepare(setup, watch)
@@ -218,11 +243,11 @@ def serve() -> NoReturn:
         step.flush()
         libraries = [] if "libraries" in setup else sharing.libraries_after(watch)
         sources = loading.sources() + loading.files_behind(error)
-        send(supervisor, {"ready": False, "sources": sources, "libraries": libraries, "why": watch.found})
+        supervisor.send({"ready": False, "sources": sources, "libraries": libraries, "why": watch.found})
         os._exit(0)
     step.flush()
     server = Server(supervisor, find, setup["call"])
     # Otherwise each fork's first collection would touch, and so copy, every page.
     gc.freeze()
-    send(supervisor, {"ready": True, "sources": loading.sources()})
+    supervisor.send({"ready": True, "sources": loading.sources()})
     server.run()

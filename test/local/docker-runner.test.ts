@@ -1,65 +1,16 @@
-import { readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
+import { readdirSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterEach, beforeAll, expect, test, vi } from 'vitest';
-import { packFolder } from '../../cdk/registration/packed-folder';
-import { identify, pidOf } from '../../lib/agent/process/processes';
+import { beforeAll, expect, test } from 'vitest';
+import { identify } from '../../lib/agent/process/processes';
 import { FILES_DIRECTORY } from '../../lib/engine/launch';
-import { Containers } from '../../lib/local/store/containers';
-import { Database } from '../../lib/local/store/database';
 import type { LocalImage } from '../../lib/spec/deploy/assembly';
-import { folderBlob } from '../../lib/spec/python';
+import { asset, docker, killSupervisor } from './docker';
 import { rig } from './rig';
-import { build, filesHolding, PATIENTLY, scratch, writeFiles } from './support';
+import { build, filesHolding, PATIENTLY, writeFiles } from './support';
 
 // No Docker engine takes part. These check the calls that Leeward makes, and what it makes of the answers.
 
 beforeAll(() => build('cli'));
-afterEach(() => vi.unstubAllEnvs());
-
-/** PATH holds the stand-in and nothing else, so a real Docker cannot be reached even by mistake. */
-function docker(...[container, options]: Parameters<typeof rig>) {
-  const engine = scratch();
-  const bin = scratch({
-    docker: `#!${process.execPath}\nrequire(${JSON.stringify(join(__dirname, 'docker-stand-in.cjs'))})`,
-  });
-  vi.stubEnv('PATH', bin);
-  vi.stubEnv('STAND_IN', engine);
-  const calls = (verb?: string): string[][] =>
-    readFileSync(join(engine, 'calls.jsonl'), 'utf8')
-      .trim()
-      .split('\n')
-      .map((line) => JSON.parse(line))
-      .filter((call) => !verb || call[0] === verb);
-  const leftovers = () => readdirSync(engine).filter((name) => name.startsWith('container'));
-  return { ...rig({ runner: 'docker', ...container }, options), engine, bin, calls, leftovers };
-}
-
-function asset(files: Record<string, string>, rest = {}): Extract<LocalImage, { kind: 'asset' }> {
-  return { kind: 'asset', directory: scratch(files), hash: 'abc123', ...rest };
-}
-
-test('a Python step gets the launcher by a mount, and a Python image is built from a Dockerfile outside its folder', async () => {
-  const generated = { dockerfile: 'FROM python', ignored: ['.env'] };
-  const image = asset({ 'requirements.txt': '' }, { generated });
-  const { run, blobs, calls, leftovers } = docker({ image, entryPoint: ['unused'] });
-  const code = 'from leeward._channel import ask\ndef f(a):\n  print(list(ask({})))\n  return 1 / a';
-  const { hash, text } = packFolder(scratch({ 'jobs.py': code }));
-  await blobs.put(folderBlob(hash), text);
-  const call = (a: number, environment = {}) =>
-    run([], { python: { function: 'jobs:f', arguments: { text: JSON.stringify({ a }) }, folder: hash }, environment });
-
-  expect(await call(4)).toMatchObject({
-    exit: { result: { returned: '0.25' } },
-    log: expect.arrayContaining(["['refused']"]),
-  });
-  expect((await call(0)).exit?.result).toEqual({
-    threw: 'ZeroDivisionError',
-    message: 'division by zero (jobs.py, line 4, in f)',
-  });
-  expect((await call(1, { PATH: '/nowhere' })).exit?.detail).toContain('no python3');
-  expect(calls('build')).toHaveLength(1);
-  expect([readdirSync(image.directory), leftovers()]).toEqual([['requirements.txt'], []]);
-});
 
 test("a warm step replaces the image's entry point, as it does on AWS", async () => {
   const { run, calls } = docker();
@@ -199,9 +150,7 @@ test('the container of a supervisor that was killed is removed', async () => {
   const { start, printed, ended, leftovers, state } = docker();
   const launch = await start('sleep 0.2; echo $$; exec sleep 600');
   const [pid] = await printed(launch);
-  const [live] = new Containers(new Database(join(state, 'state.db'))).live();
-  if (!live) throw new Error('The container should be live.');
-  process.kill(pidOf(live.supervisor), 'SIGKILL');
+  killSupervisor(state);
   expect((await ended(launch))?.exit?.cause).toBe('lost');
   expect(leftovers()).toEqual([]);
   await expect.poll(() => identify(Number(pid)), PATIENTLY).toBeUndefined();

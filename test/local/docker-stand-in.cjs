@@ -18,6 +18,28 @@ function fail(message, code = 1) {
 }
 const container = (name) => read(`container ${name}`) ?? fail(`Error response from daemon: No such container: ${name}`);
 
+/** A container's processes are those that have inherited its label. */
+function processesOf(name) {
+  const bears = (pid) => {
+    try {
+      return fs.readFileSync(`/proc/${pid}/environ`, 'latin1').includes(`STAND_IN_CONTAINER=${at(name)}\0`);
+    } catch {
+      return false;
+    }
+  };
+  return fs.readdirSync('/proc').map(Number).filter(Number.isInteger).filter(bears);
+}
+
+function killProcessesOf(name) {
+  for (const pid of processesOf(name)) {
+    try {
+      process.kill(pid, 'SIGKILL');
+    } catch {
+      // It has just exited.
+    }
+  }
+}
+
 /** A name holds one image, which is the last that was pulled or built. */
 function pull(name, platform) {
   if (/^(absent|leeward-local)/.test(name)) fail(`Error response from daemon: pull access denied for ${name}`);
@@ -53,6 +75,8 @@ const COMMANDS = {
       name: text,
       init: flag,
       interactive: flag,
+      rm: flag,
+      'log-driver': text,
       platform: text,
       memory: text,
       'memory-swap': text,
@@ -62,7 +86,7 @@ const COMMANDS = {
       entrypoint: text,
     },
     (
-      { name, env = [], entrypoint, mount = [], workdir, platform, memory, 'memory-swap': withSwap },
+      { name, env = [], entrypoint, mount = [], workdir, platform, memory, 'memory-swap': withSwap, interactive, rm },
       [image, ...command],
     ) => {
       if (read(`container ${name}`)) fail(`Error response from daemon: Conflict. The name "/${name}" is in use`);
@@ -79,6 +103,8 @@ const COMMANDS = {
         argv: argv.map(mounted),
         cwd: workdir && mounted(workdir),
         env: Object.fromEntries(pairs),
+        interactive,
+        rm,
         // Unless the total is given, a container may swap as much as its memory.
         limitMiB: withSwap ? Number.parseInt(withSwap, 10) : 2 * Number.parseInt(memory, 10),
         State: { Status: 'created', ExitCode: 0, OOMKilled: false, Error: '' },
@@ -88,34 +114,42 @@ const COMMANDS = {
 
   start: [
     { attach: flag, interactive: flag },
-    (_, [name]) => {
+    ({ interactive }, [name]) => {
       const created = container(name);
       const update = (change) => write(`container ${name}`, { ...created, State: { ...created.State, ...change } });
+      const end = (change) => (created.rm ? fs.rmSync(at(`container ${name}`), { force: true }) : update(change));
       if (created.env.PRETEND_START_ERROR) {
-        update({ ExitCode: 128, Error: created.env.PRETEND_START_ERROR });
+        end({ ExitCode: 128, Error: created.env.PRETEND_START_ERROR });
         fail(`Error response from daemon: ${created.env.PRETEND_START_ERROR}`);
       }
       const [program, ...args] = created.argv;
+      const OOMKilled = Number(created.env.PRETEND_MIB) > created.limitMiB;
+      // The init program gives its child a group of its own.
       const child = spawn(program, args, {
         cwd: created.cwd,
-        env: { PATH: '/usr/bin:/bin', ...created.env },
-        stdio: 'inherit',
+        env: { PATH: '/usr/bin:/bin', ...created.env, STAND_IN_CONTAINER: at(name) },
+        stdio: [interactive && created.interactive ? 'inherit' : 'ignore', 'inherit', 'inherit'],
+        detached: true,
       });
-      child.on('spawn', () => update({ Status: 'running', Pid: child.pid }));
+      child.on('spawn', () => update({ Status: 'running', Pid: child.pid, OOMKilled }));
       child.on('error', () => {
         // The container does start, since its first process is the init program.
-        update({ Status: 'exited', ExitCode: 127 });
+        end({ Status: 'exited', ExitCode: 127 });
         fail(`[FATAL tini (7)] exec ${program} failed: No such file or directory`, 127);
       });
       child.on('exit', (code, signal) => {
         process.exitCode = code ?? 128 + constants.signals[signal];
-        if (!read(`container ${name}`)) return;
-        update({
-          Status: 'exited',
-          ExitCode: process.exitCode,
-          OOMKilled: Number(created.env.PRETEND_MIB) > created.limitMiB,
-        });
+        killProcessesOf(name);
+        if (read(`container ${name}`)) end({ Status: 'exited', ExitCode: process.exitCode, OOMKilled });
       });
+    },
+  ],
+
+  top: [
+    {},
+    (_, [name]) => {
+      if (container(name).State.Status !== 'running') fail(`Error response from daemon: ${name} is not running`);
+      console.log(['PID', 'docker-init', ...processesOf(name)].join('\n'));
     },
   ],
 
@@ -133,9 +167,8 @@ const COMMANDS = {
   rm: [
     { force: flag, volumes: flag },
     (_, [name]) => {
-      const pid = read(`container ${name}`)?.State.Pid;
       fs.rmSync(at(`container ${name}`), { force: true });
-      if (pid) process.kill(pid, 'SIGKILL');
+      killProcessesOf(name);
     },
   ],
 };

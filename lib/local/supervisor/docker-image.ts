@@ -11,11 +11,17 @@ import { runTool } from './tool';
 type Fetchable = Exclude<LocalImage, { kind: 'deployed' }>;
 type Asset = Extract<LocalImage, { kind: 'asset' }>;
 
+export interface Image {
+  readonly name: string;
+  /** It changes when the name is given to another image. */
+  readonly id: string;
+}
+
 /** Builds and pulls in progress, by image name. A hundred tasks on one new image share one build. */
 const fetching = new Map<string, Promise<unknown>>();
 
-/** Finds the job's image in the engine, or builds or pulls it with the progress in the job's log. Gives its name. */
-export async function ensureImage(job: Job): Promise<string | ContainerEnding> {
+/** Finds the job's image in the engine, or builds or pulls it with the progress in the job's log. */
+export async function ensureImage(job: Job): Promise<Image | ContainerEnding> {
   const { image, path, platform } = job.plan.target;
   if (image.kind === 'deployed') {
     const detail =
@@ -39,7 +45,7 @@ export async function ensureImage(job: Job): Promise<string | ContainerEnding> {
   return fetched;
 }
 
-async function fetchImage(image: Fetchable, job: Job): Promise<string | ContainerEnding> {
+async function fetchImage(image: Fetchable, job: Job): Promise<Image | ContainerEnding> {
   const { plan, log, stop, attached, filesFolder } = job;
   const name = nameOf(image, plan.target.platform);
   const present = await lookUp(name);
@@ -85,7 +91,7 @@ function nameOf(image: Fetchable, platform: string): string {
   return image.kind === 'asset' ? `leeward-local:${image.hash}-${platform.replaceAll('/', '-')}` : image.name;
 }
 
-async function lookUp(name: string): Promise<string | undefined> {
-  const { ok } = await runTool('docker', ['image', 'inspect', '--format', '{{.Id}}', '--', name]);
-  return ok ? name : undefined;
+async function lookUp(name: string): Promise<Image | undefined> {
+  const { ok, stdout } = await runTool('docker', ['image', 'inspect', '--format', '{{.Id}}', '--', name]);
+  return ok ? { name, id: stdout } : undefined;
 }

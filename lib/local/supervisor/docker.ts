@@ -1,13 +1,9 @@
 import { startChild } from '../../agent/process/child';
 import { onStop } from '../../agent/process/stopping';
-import { launcherIn } from '../../agent/python/call';
-import { NO_PYTHON } from '../../agent/python/launchers';
 import { FILES_DIRECTORY } from '../../engine/launch';
-import { pythonLibrary } from '../package-files';
 import type { ContainerEnding } from '../store/containers';
-import { ensureImage } from './docker-image';
+import { ensureImage, type Image } from './docker-image';
 import type { Job } from './job';
-import { withMailbox } from './mailbox';
 import { runTool } from './tool';
 
 /**
@@ -29,68 +25,86 @@ let engineAnswers = false;
 const refuse = (detail: string): ContainerEnding => ({ cause: 'configuration', detail });
 
 /** What a container runs. `options` are those of `docker create` that it needs for that. */
-interface Program {
+export interface Program {
   readonly entryPoint: readonly string[];
   readonly command: readonly string[];
   readonly options: readonly string[];
 }
 
-const PYTHON_PATHS = { library: '/leeward-python', mailbox: '/leeward-mailbox', folder: '/leeward-folder' };
-/** With which the init program says that it found nothing to run. */
-const NOT_FOUND_EXIT_CODE = 127;
+/** What a container is made from, whatever it runs. */
+export interface Setting {
+  readonly image: Image;
+  readonly platform: string;
+  readonly memoryMiB: number;
+  readonly environment: Readonly<Record<string, string>>;
+  readonly secrets: Readonly<Record<string, string>>;
+}
 
-export async function runInDocker(job: Job): Promise<ContainerEnding> {
-  const { request, target, folder } = job.plan;
-  if (!request.python) {
-    const entryPoint = request.shell ? ['/bin/sh', '-c'] : (target.entryPoint ?? []);
-    if (request.isWarm)
-      return runContainer(job, { entryPoint: [...entryPoint, ...request.command], command: [], options: [] });
-    return runContainer(job, { entryPoint, command: request.command, options: [] });
-  }
-  const asGiven = (text: string) => text;
-  const ending = await withMailbox(job, request.python, asGiven, (mailbox) =>
-    runContainer(job, {
-      entryPoint: ['python3'],
-      command: [launcherIn(PYTHON_PATHS.library), 'once', PYTHON_PATHS.mailbox],
-      options: [
-        ...mount(pythonLibrary(), PYTHON_PATHS.library, 'readonly'),
-        ...mount(mailbox, PYTHON_PATHS.mailbox),
-        ...(folder ? [...mount(folder, PYTHON_PATHS.folder), '--workdir', PYTHON_PATHS.folder] : []),
-      ],
-    }),
-  );
-  return ending.exitCode === NOT_FOUND_EXIT_CODE && !ending.result ? NO_PYTHON : ending;
+/** Runs a command in a container of its own. */
+export function runInDocker(job: Job): Promise<ContainerEnding> {
+  const { request, target } = job.plan;
+  const entryPoint = request.shell ? ['/bin/sh', '-c'] : (target.entryPoint ?? []);
+  if (request.isWarm)
+    return runContainer(job, { entryPoint: [...entryPoint, ...request.command], command: [], options: [] });
+  return runContainer(job, { entryPoint, command: request.command, options: [] });
 }
 
 /** The option is read as CSV. */
-function mount(source: string, target: string, ...flags: string[]): string[] {
+export function mount(source: string, target: string, ...flags: string[]): string[] {
   return ['--mount', ['type=bind', `"source=${source.replaceAll('"', '""')}"`, `target=${target}`, ...flags].join(',')];
 }
 
-/** Creates, starts and inspects in separate calls: `docker run` gives its own failures as if they were exit codes. */
-async function runContainer(job: Job, program: Program): Promise<ContainerEnding> {
-  const { plan, stop } = job;
+/** Makes sure of the engine and the image. */
+export async function prepare(job: Job): Promise<Setting | ContainerEnding> {
+  const { plan } = job;
   const clash = Object.keys(plan.secrets).find((name) => DOCKER_CLIENT_VARIABLES.test(name));
   if (clash) return refuse(`The docker command would itself act on a secret called ${clash}. Rename the secret.`);
   const absence = await checkEngine();
   if (absence) return absence;
   const image = await ensureImage(job);
-  if (typeof image !== 'string') return image;
+  if ('cause' in image) return image;
   const aws = plan.profile ? await credentialsOf(plan.profile) : { environment: {}, secrets: {} };
   if ('cause' in aws) return aws;
   job.log.mask(aws.secrets);
+  return {
+    image,
+    platform: plan.target.platform,
+    memoryMiB: plan.request.size.memoryMiB,
+    environment: { ...aws.environment, ...plan.environment },
+    secrets: { ...aws.secrets, ...plan.secrets },
+  };
+}
 
+/** Gives the id of the image that the container got. */
+export async function createContainer(
+  name: string,
+  setting: Setting,
+  program: Program,
+): Promise<{ readonly imageDigest: string | undefined } | ContainerEnding> {
+  const args = ['create', '--name', name, ...createArguments(setting, program)];
+  const created = await runTool('docker', args, { ...process.env, ...setting.secrets });
+  if (!created.ok) return refuse(`Docker could not create the container: ${created.stderr}`);
+  // Docker pulls again if the image that it has is for another platform, so only the container knows which it got.
+  const used = await runTool('docker', ['container', 'inspect', '--format', '{{.Image}}', name]);
+  return { imageDigest: used.ok ? used.stdout : undefined };
+}
+
+/** Creates, starts and inspects in separate calls: `docker run` gives its own failures as if they were exit codes. */
+export async function runContainer(job: Job, program: Program): Promise<ContainerEnding> {
+  const { plan, stop } = job;
+  const setting = await prepare(job);
+  if ('cause' in setting) return setting;
   const name = containerNameOf(plan.request.token);
-  const secrets = { ...aws.secrets, ...plan.secrets };
-  const environment = { ...aws.environment, ...plan.environment };
-  const args = createArguments(job, program, image, environment, Object.keys(secrets));
+  const options = [
+    ...(job.attached ? ['--interactive', ...(process.stdin.isTTY ? ['--tty'] : [])] : []),
+    ...(plan.files.length > 0 ? mount(job.filesFolder, FILES_DIRECTORY, 'readonly') : []),
+    ...program.options,
+  ];
   try {
-    const created = await runTool('docker', ['create', '--name', name, ...args], { ...process.env, ...secrets });
-    if (!created.ok) return refuse(`Docker could not create the container: ${created.stderr}`);
+    const created = await createContainer(name, setting, { ...program, options });
+    if ('cause' in created) return created;
     if (stop.aborted) return { cause: 'stopped' };
-    // Docker pulls again if the image that it has is for another platform, so only the container knows which it got.
-    const used = await runTool('docker', ['container', 'inspect', '--format', '{{.Image}}', name]);
-    job.running(undefined, used.ok ? used.stdout : undefined);
+    job.running(undefined, created.imageDigest);
     await startAndWait(name, job);
     return await endingOf(name);
   } finally {
@@ -115,28 +129,21 @@ async function checkEngine(): Promise<ContainerEnding | undefined> {
   return refuse(`${fix}, or run the command on this machine with --runner process.`);
 }
 
-function createArguments(
-  job: Job,
-  { entryPoint, command, options }: Program,
-  image: string,
-  environment: Record<string, string>,
-  secrets: string[],
-): string[] {
-  const { request, target, files } = job.plan;
+function createArguments(setting: Setting, { entryPoint, command, options }: Program): string[] {
+  const { image, platform, memoryMiB, environment } = setting;
+  const secrets = Object.keys(setting.secrets);
   // `--entrypoint` takes one word, so the rest of an entry point goes before the command.
   const [program, ...leading] = entryPoint;
   const plain = Object.entries(environment).filter(([name]) => !secrets.includes(name));
   return [
-    ...['--init', '--platform', target.platform],
+    ...['--init', '--platform', platform],
     // Fargate has no swap. Docker would allow as much again as the memory.
-    ...['--memory', '--memory-swap'].flatMap((option) => [option, `${request.size.memoryMiB}m`]),
-    ...(job.attached ? ['--interactive', ...(process.stdin.isTTY ? ['--tty'] : [])] : []),
+    ...['--memory', '--memory-swap'].flatMap((option) => [option, `${memoryMiB}m`]),
     ...plain.flatMap(([name, value]) => ['--env', `${name}=${value}`]),
     ...secrets.flatMap((name) => ['--env', name]),
-    ...(files.length > 0 ? mount(job.filesFolder, FILES_DIRECTORY, 'readonly') : []),
     ...options,
     ...(program === undefined ? [] : ['--entrypoint', program]),
-    ...['--', image, ...leading, ...command],
+    ...['--', image.name, ...leading, ...command],
   ];
 }
 
@@ -159,10 +166,14 @@ async function startAndWait(name: string, { plan, log, stop, attached }: Job): P
   await child.finish();
 }
 
-async function endingOf(name: string): Promise<ContainerEnding> {
+export async function stateOf(name: string): Promise<State | ContainerEnding> {
   const { ok, stdout, stderr } = await runTool('docker', ['container', 'inspect', '--format', '{{json .State}}', name]);
-  if (!ok) return { cause: 'lost', detail: `Docker could not say how the container ended: ${stderr}` };
-  const state: State = JSON.parse(stdout);
+  return ok ? JSON.parse(stdout) : { cause: 'lost', detail: `Docker could not say how the container ended: ${stderr}` };
+}
+
+async function endingOf(name: string): Promise<ContainerEnding> {
+  const state = await stateOf(name);
+  if ('cause' in state) return state;
   if (state.Status === 'created') return refuse(`Docker could not start the container: ${state.Error}`);
   if (state.Status !== 'exited')
     return { cause: 'lost', detail: `Docker let go of the container while it was ${state.Status}.` };

@@ -3,10 +3,10 @@ import { devNull } from 'node:os';
 import { join } from 'node:path';
 import { type Child, startChild } from '../../agent/process/child';
 import { seeOut } from '../../agent/process/stopping';
-import { FILES_DIRECTORY } from '../../engine/launch';
 import { RESULT_FILE } from '../app/functions';
 import type { ContainerEnding } from '../store/containers';
 import type { Job } from './job';
+import { localiser } from './plan';
 
 /** What a command needs to find its tools. Anything else that a task relies on must be declared, as it must on AWS. */
 const INHERITED = /^(PATH|HOME|USER|LOGNAME|TMPDIR|LANG|LC_\w+|VIRTUAL_ENV|CONDA_PREFIX|JAVA_HOME)$/;
@@ -26,12 +26,7 @@ export interface Surroundings {
 const refuse = (detail: string): ContainerEnding => ({ cause: 'configuration', detail });
 
 export function surroundingsOf({ plan, filesFolder }: Job): Surroundings | ContainerEnding {
-  // Whole paths are swapped, which no value can hold by chance.
-  const localise = (text: string) =>
-    plan.files.reduce(
-      (rest, { path }) => rest.replaceAll(path, () => join(filesFolder, path.slice(FILES_DIRECTORY.length))),
-      text,
-    );
+  const localise = localiser(plan, filesFolder);
   const { path, workingDirectory } = plan.target;
   const cwd = plan.folder ?? workingDirectory;
   if (cwd !== undefined && !existsSync(cwd))

@@ -4,11 +4,12 @@ import { Conversation, describeStep, withoutSecrets } from '../../agent/python/c
 import type { PythonRequest } from '../../engine/launch';
 import type { ContainerEnding } from '../store/containers';
 import type { Job } from './job';
+import { textOf } from './plan';
 
 const POLL_MS = 5;
 
 /**
- * Runs a Python step that has a process of its own, as it does in Docker or on a terminal. Its messages pass through
+ * Runs a Python step that has a process of its own, as it does on a terminal. Its messages pass through
  * files in a folder, which is all that Docker can share on every system. `run` starts `leeward_launcher once FOLDER`.
  */
 export async function withMailbox(
@@ -19,9 +20,11 @@ export async function withMailbox(
 ): Promise<ContainerEnding> {
   const folder = join(filesFolder, 'mailbox');
   const [said, told] = [join(folder, 'said'), join(folder, 'told')];
-  const read = (wanted: string) => plan.files.find(({ path }) => path === wanted)?.text ?? '';
   mkdirSync(folder, { recursive: true });
-  const description = { ...describeStep(call, localise, read), call: { ...call, arguments: undefined } };
+  const description = {
+    ...describeStep(call, localise, (path) => textOf(plan, path)),
+    call: { ...call, arguments: undefined },
+  };
   writeFileSync(join(folder, 'step.json'), JSON.stringify(description));
   for (const file of [said, told]) writeFileSync(file, '');
   // An image may have a user of its own.

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { unpackFolder } from '../../agent/python/folders';
-import type { ContainerRequest } from '../../engine/launch';
+import { type ContainerRequest, FILES_DIRECTORY } from '../../engine/launch';
 import type { Blobs } from '../../runtime/ports';
 import { connectionVariables } from '../../spec/connections/names';
 import type { LocalContainer, LocalImage } from '../../spec/deploy/assembly';
@@ -42,6 +42,19 @@ export function logFileOf(stateFolder: string, token: string): string {
 
 export function filesFolderOf(stateFolder: string, token: string): string {
   return join(stateFolder, 'files', token);
+}
+
+/** Swaps the paths of the plan's files for those in `folder`. Whole paths are swapped, which no value can hold by chance. */
+export function localiser({ files }: Plan, folder: string): (text: string) => string {
+  return (text) =>
+    files.reduce(
+      (rest, { path }) => rest.replaceAll(path, () => join(folder, path.slice(FILES_DIRECTORY.length))),
+      text,
+    );
+}
+
+export function textOf({ files }: Plan, wanted: string): string {
+  return files.find(({ path }) => path === wanted)?.text ?? '';
 }
 
 /** Joins a stored request to what is only in memory. `latest` is its container as the app last defined it. */

@@ -5,6 +5,7 @@ import { FILES_DIRECTORY } from '../../engine/launch';
 import type { ContainerEnding } from '../store/containers';
 import { LogFile } from '../store/log-file';
 import { runInDocker } from './docker';
+import { runPythonInDocker } from './docker-python';
 import { runFunction, runOnHost } from './host';
 import type { Job } from './job';
 import { filesFolderOf, logFileOf, type Plan } from './plan';
@@ -12,7 +13,8 @@ import { runPython } from './python';
 
 function run(job: Job): Promise<ContainerEnding> {
   const { request, target, runner } = job.plan;
-  if (runner === 'docker' && !target.isFunction) return runInDocker(job);
+  if (runner === 'docker' && !target.isFunction)
+    return request.python ? runPythonInDocker(job, request.python) : runInDocker(job);
   if (request.python) return runPython(job, request.python);
   return target.isFunction ? runFunction(job) : runOnHost(job);
 }
