@@ -143,11 +143,13 @@ export class DbtProject extends Section {
         (outer, id) => outer.section(id, outer.node.tryFindChild(`${id} section`) ? undefined : { prefixIds: false }),
         this,
       );
-    const { kind, subject, nodes } = step;
+    const { kind, subject, nodes, completes } = step;
     const docs = kind === 'build' ? subject.docs : nodes.map(({ name }) => `- \`${name}\``).join('\n');
     const task = new ContainerTask<DbtResult[]>(section, names.task(step), {
       ...props,
-      ...(kind === 'build' && { reads: names.reads(subject), writes: [names.asset(subject)] }),
+      ...(kind === 'build' && { reads: names.reads(subject) }),
+      // Another DAG starts on the model when one of its own children would under `dbt build`.
+      ...(completes && { writes: [names.asset(subject)] }),
       docs: docs.slice(0, LIMITS.docsLength).toWellFormed() || undefined,
     });
     this.steps.set(step, task);

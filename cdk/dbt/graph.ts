@@ -7,6 +7,8 @@ export interface Step {
   readonly subject: DbtNode;
   readonly nodes: readonly DbtNode[];
   readonly after: Set<Step>;
+  /** Whether its subject has been built, and has passed its own tests, once this has succeeded. */
+  readonly completes?: boolean;
 }
 
 const BUILT = ['model', 'seed', 'snapshot', 'function'];
@@ -33,15 +35,16 @@ export function stepsOf(nodes: readonly DbtNode[]): Step[] {
   for (const subject of subjects) {
     const { id, parents, isSelected, isEphemeral, type } = subject;
     let last = [...new Set([...parents.flatMap((parent) => tested.get(parent) ?? []), ...(guards.get(id) ?? [])])];
-    const add = (kind: Step['kind'], members: readonly DbtNode[] | undefined): void => {
+    const add = (kind: Step['kind'], members: readonly DbtNode[] | undefined, completes = false): void => {
       if (!members) return;
-      last = [{ kind, subject, nodes: members, after: new Set(last) }];
+      last = [{ kind, subject, nodes: members, after: new Set(last), completes }];
       steps.push(...last);
     };
     if (isSelected) add('unit_test', own.get(`unit_test ${id}`));
-    if (isSelected && !isEphemeral && BUILT.includes(type)) add('build', [subject]);
+    const [isBuilt, ownTests] = [isSelected && !isEphemeral && BUILT.includes(type), own.get(`test ${id}`)];
+    if (isBuilt) add('build', [subject], !ownTests);
     built.set(id, last);
-    add('test', own.get(`test ${id}`));
+    add('test', ownTests, isBuilt);
     tested.set(id, last);
   }
   for (const { subject, after } of shared)

@@ -8,9 +8,10 @@ import os
 import re
 import sys
 from collections.abc import Iterator
-from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from . import release
 
 if TYPE_CHECKING:
     from .project import Project
@@ -29,7 +30,8 @@ class Fault(Exception):
 
 
 def describe(options: dict[str, Any]) -> dict[str, Any]:
-    check_version()
+    if fault := release.fault():
+        raise Fault(fault)
     from .command import DbtError, arguments_of
     from .project import parse
 
@@ -47,15 +49,6 @@ def describe(options: dict[str, Any]) -> dict[str, Any]:
         "digest": project.digest,
         **sources_of(project),
     }
-
-
-def check_version() -> None:
-    try:
-        found = version("dbt-core")
-    except PackageNotFoundError:
-        raise Fault(f"{sys.executable} has no dbt-core. Install it, or set `python` to one that has.") from None
-    if not re.match(r"1\.(9|\d\d)\.", found):
-        raise Fault(f"{sys.executable} has dbt-core {found}. Install a 1.x release from 1.9 on.")
 
 
 def check_profiles() -> None:

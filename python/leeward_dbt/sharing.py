@@ -10,6 +10,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
+import leeward
+
+from . import release
+
 if TYPE_CHECKING:
     from .project import Project
 
@@ -26,6 +30,8 @@ def lasting() -> Iterator[None]:
 
 
 def preload() -> None:
+    if fault := release.fault():
+        raise leeward.Fail(fault)
     import dbt.mp_context
 
     # dbt makes only locks from it. With its own choice, they would start a process that outlives the step.

@@ -159,6 +159,22 @@ test('an on-run-end hook that reads the results is not told that there were none
   expect(tasks['shop.run-end']?.error).toContain("reads `results`, which only each task has. Set hooks: 'eachTask'");
 });
 
+test('a node of which dbt gives no result is no success', async () => {
+  // dbt compiles an ephemeral model, and reports nothing.
+  const script = `import os, sys
+sys.path.insert(0, sys.argv[1])
+os.chdir(sys.argv[2])
+from leeward_dbt import step
+options = {"packProfiles": True}
+step.preload_step(options)
+[project] = step._parsed.values()
+step.nodes({**options, "digest": project.digest}, ["model.shop.paid"])`;
+  const args = ['-B', '-c', script, join(ROOT, 'python'), folder];
+  await expect(run((await dbtPrograms()).python, args, environmentOf('ours'))).rejects.toThrow(
+    'dbt gave no result for model.shop.paid.',
+  );
+});
+
 test("vars that change dbt's graph stop the run before anything is built", async () => {
   await emptyWarehouse();
   const { tasks } = await leeward.run('all', { params: { fault: 'graph' } });

@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import { appendFileSync, cpSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
@@ -62,8 +63,8 @@ describe('a selection', () => {
     expect(Object.fromEntries(rows)).toEqual({
       'shop.run-start': 'shop |  | ',
       'shop.source.raw.orders.test': 'shop.models |  | ',
-      'shop.stg_orders': 'shop.models.staging | raw.orders | shop.stg_orders',
-      'shop.stg_orders.test': 'shop.models.staging |  | ',
+      'shop.stg_orders': 'shop.models.staging | raw.orders | ',
+      'shop.stg_orders.test': 'shop.models.staging |  | shop.stg_orders',
       'shop.paid.test': 'shop.models.staging |  | ',
       'shop.revenue.unit_test': 'shop.models.marts |  | ',
       'shop.revenue': 'shop.models.marts | shop.stg_orders | shop.revenue',
@@ -135,6 +136,18 @@ test.each<[string, Record<string, string>, Partial<DbtProjectProps>, RegExp]>([
   ['a folder with no project', {}, { folder: scratch }, /there is no dbt_project\.yml/],
 ])('%s is refused', (_, added, props, message) => {
   expect(() => define(copyWith(added), props)).toThrow(message);
+});
+
+test.each(['1.8.9', '1.13.0', '2.0.1'])('dbt-core %s is refused, at synthesis and in a task', (release) => {
+  const PYTHONPATH = mkdtempSync(join(scratch, 'site-'));
+  mkdirSync(join(PYTHONPATH, `dbt_core-${release}.dist-info`));
+  writeFileSync(join(PYTHONPATH, `dbt_core-${release}.dist-info/METADATA`), `Name: dbt-core\nVersion: ${release}\n`);
+  const other = join(PYTHONPATH, 'python');
+  writeFileSync(other, `#!/bin/sh\nPYTHONPATH="$PYTHONPATH:${PYTHONPATH}" exec ${python} "$@"`, { mode: 0o755 });
+  const message = `has dbt-core ${release}. Install a release from 1.9 to 1.12`;
+  expect(() => define(copyWith(), { python: other })).toThrow(message);
+  const preload = ['-B', '-c', 'from leeward_dbt.sharing import preload; preload()'];
+  expect(String(spawnSync(other, preload, { cwd: join(ROOT, 'python') }).stderr)).toContain(message);
 });
 
 test('the example announces its revenue once that has passed its tests', async () => {
