@@ -113,6 +113,13 @@ describe('the log', () => {
     expect(log).toEqual(numbers);
   });
 
+  test('has nothing from an earlier task, even one that left a process printing', async () => {
+    const { run } = rig();
+    const printer = 'for n in $(seq 100); do echo left || exit; touch printing; sleep 0.1; done';
+    await run(`setsid sh -c '${printer}' & until [ -e printing ]; do sleep 0.01; done`);
+    for (const word of ['first', 'second']) expect((await run(`echo ${word}; sleep 0.2`)).log).toEqual([word]);
+  });
+
   test('of a task with an output has no error ahead of what was printed before it, and none inside the output', async () => {
     const pairs = `for n in ${numbers.join(' ')}; do echo out $n; echo error $n >&2; done`;
     const script = `${pairs}; printf '%s ' "$LEEWARD_OUTPUT"; echo 1 >&2; echo 2`;

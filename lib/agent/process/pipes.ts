@@ -21,8 +21,10 @@ export function makePipesWith(command: readonly string[]): void {
   mkfifo = command;
 }
 
-const BATCH = 32;
-const spare: { readonly read: number; readonly write: number }[] = [];
+const BATCH = 16;
+const READING = constants.O_RDONLY | constants.O_NONBLOCK;
+/** Each descriptor keeps an unused pipe in being, and is never read. */
+const spare: number[] = [];
 
 /**
  * What Node calls a pipe is a socket, which Linux cannot reopen: `echo oops > /dev/stderr` would fail here and work in
@@ -30,14 +32,18 @@ const spare: { readonly read: number; readonly write: number }[] = [];
  */
 export async function openPipe(): Promise<Pipe> {
   if (process.platform !== 'linux') return socketPair();
-  for (;;) {
-    const fifo = spare.pop();
-    if (!fifo) refill();
-    else {
-      const reader = new Socket({ fd: fifo.read, readable: true, writable: false });
-      return { reader, writer: fifo.write, closeWriter: () => closeSync(fifo.write) };
-    }
+  const fifo = spare.at(-1);
+  if (fifo === undefined) {
+    refill();
+    return openPipe();
   }
+  const path = `/proc/self/fd/${fifo}`;
+  const reader = new Socket({ fd: openSync(path, READING), readable: true, writable: false });
+  spare.pop();
+  // One that was read to its end is empty and has no writer left, so it can serve again.
+  reader.on('close', () => (reader.readableEnded ? spare.push(fifo) : closeSync(fifo)));
+  const writer = openSync(path, constants.O_WRONLY);
+  return { reader, writer, closeWriter: () => closeSync(writer) };
 }
 
 function refill(): void {
@@ -47,10 +53,7 @@ function refill(): void {
     const paths = Array.from({ length: BATCH }, (_, index) => join(folder, String(index)));
     const [program = '', ...args] = mkfifo;
     execFileSync(program, [...args, ...paths], { env: { PATH: `${process.env.PATH}:/usr/bin:/bin` } });
-    for (const path of paths) {
-      const read = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
-      spare.push({ read, write: openSync(path, constants.O_WRONLY) });
-    }
+    for (const path of paths) spare.push(openSync(path, READING));
   } finally {
     rmSync(folder, { recursive: true });
   }
