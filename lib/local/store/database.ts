@@ -26,6 +26,9 @@ const SCHEMA = `
   CREATE TABLE IF NOT EXISTS claims (name TEXT PRIMARY KEY, process TEXT NOT NULL, dagId TEXT, runId TEXT);
 `;
 
+/** A checkpoint waits for the disk three times, and a task writes some 30 pages. SQLite's default is 1,000. */
+const CHECKPOINT_PAGES = 8000;
+
 /** SQLite's codes for a file that no retry will mend. */
 const DAMAGED = /^SQLITE_(NOTADB|CORRUPT)/;
 
@@ -44,6 +47,7 @@ export class Database {
       this.sqlite = new Sqlite(file);
       // With a write-ahead log, NORMAL loses nothing when a process dies, and spares each write a flush to disk.
       this.sqlite.exec('PRAGMA busy_timeout = 30000; PRAGMA synchronous = NORMAL');
+      this.sqlite.exec(`PRAGMA wal_autocheckpoint = ${CHECKPOINT_PAGES}`);
       this.useWriteAheadLog();
       this.sqlite.exec(SCHEMA);
     } catch (error) {
