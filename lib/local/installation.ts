@@ -7,6 +7,7 @@ import type { Runtime } from '../runtime/runtime-types';
 import { belongsTo } from '../runtime/store/lineage';
 import type { RunSummary } from '../runtime/views/runs';
 import type { LocalContainer, LocalManifest } from '../spec/deploy/assembly';
+import { EVENT_TYPES } from '../spec/deploy/events';
 import { Refusal } from '../spec/errors';
 import { storeBundles } from './app/functions';
 import { registerApp } from './app/registration';
@@ -49,6 +50,9 @@ export class LocalInstallation {
   private containers = new Map<string, LocalContainer>();
   private sweeper: NodeJS.Timeout | undefined;
   private readonly inProgress = new Set<Promise<void>>();
+  private readonly ending = new AbortController();
+  /** Aborted when this process ends the run that `runOnce` started. If another process ends it, only a poll shows that. */
+  readonly ended: AbortSignal = this.ending.signal;
 
   constructor(private readonly options: InstallationOptions) {
     const { stateFolder, command, log } = options;
@@ -81,7 +85,8 @@ export class LocalInstallation {
       launcher: this.launcher,
       log: this.launcher.disk.log,
     });
-    this.ports = { ...ports, store: options.store ?? ports.store };
+    const events: Ports['events'] = { publish: async (all) => this.noticeEnd(all) };
+    this.ports = { ...ports, events, store: options.store ?? ports.store };
     const schedules = this.locks.areSchedulesOn(options.schedules);
     this.runtime = forSoleUser(createRuntime(this.ports, { role: 'scheduler', ...localSettings(schedules) }));
     this.launcher.warmUp();
@@ -153,6 +158,13 @@ export class LocalInstallation {
   private async registerPassively(manifests: readonly LocalManifest[]): Promise<void> {
     const runtime = passiveRuntime(this.database, this.options.log);
     await registerApp(runtime, manifests).finally(() => runtime.settle());
+  }
+
+  private noticeEnd(events: Parameters<Ports['events']['publish']>[0]): void {
+    for (const { type, detail } of events) {
+      const { runId, state } = detail as Partial<RunSummary>;
+      if (type === EVENT_TYPES.run && state !== 'running' && runId === this.runs()[0]?.runId) this.ending.abort();
+    }
   }
 
   private keepSweeping(sweep: () => Promise<void>): void {

@@ -24,6 +24,8 @@ export interface FollowOptions {
   readonly hint: string;
   /** The least time between two polls. */
   readonly pauseMs: number;
+  /** Cuts a pause short, for a source that knows when the first run has ended. */
+  readonly ended?: AbortSignal;
   /** Called with each run at each poll. */
   watch?(run: RunView): Promise<void>;
   /** What the user must do to free the slots that a run holds, if it will not free them by itself. */
@@ -43,6 +45,7 @@ export async function followRuns(following: FollowOptions): Promise<void> {
   const progresses = new Map<string, RunProgress>();
   for (;;) {
     const asked = performance.now();
+    const signal = following.ended?.aborted ? undefined : following.ended;
     for (const [at, id] of following.runs().entries()) {
       const progress = progresses.get(id.runId) ?? new RunProgress(following, at > 0);
       progresses.set(id.runId, progress);
@@ -59,7 +62,7 @@ export async function followRuns(following: FollowOptions): Promise<void> {
     if (isOver) return;
     // Watching takes a small share of the scheduler's time, however large or long the run.
     const rest = Math.min(10 * (performance.now() - asked), 5000);
-    await sleep(Math.max(pauseMs + Math.min((asked - began) / 100, 200), rest));
+    await sleep(Math.max(pauseMs + Math.min((asked - began) / 100, 200), rest), undefined, { signal }).catch(() => {});
   }
 }
 

@@ -123,6 +123,7 @@ async function followToEnd(installation: LocalInstallation, id: RunId, options: 
       terminal,
       hint: 'Ctrl-C cancels the run.',
       pauseMs: 20,
+      ended: installation.ended,
       watch,
       howToFree,
       isAsking: () => questions.isAsking,
