@@ -37,10 +37,11 @@ function versionOf(spec: DagSpec, { values, containers }: Bindings): DagVersion 
   const unbound = used.find((name) => !Object.hasOwn(containers, name));
   if (unbound !== undefined)
     throw new Refusal('invalid', `DAG "${spec.id}" uses container "${unbound}", which its stack did not register.`);
+  const placeholders = Object.keys(values).length > 0 ? placeholdersIn(spec) : [];
   return {
     format: SPEC_FORMAT,
     spec,
-    bindings: { values: pick(values, placeholdersIn(spec)), containers: pick(containers, used) },
+    bindings: { values: pick(values, placeholders), containers: pick(containers, used) },
   };
 }
 
