@@ -133,11 +133,14 @@ const PARTS: Record<string, Part> = {
           supervisor: 'lib/local/supervisor/main.ts',
           questions: 'lib/local/questions.ts',
           'read-recorder': 'lib/local/app/read-recorder.ts',
-          'function-host': 'lib/local/supervisor/function-host.ts',
+          'typescript-loader': 'lib/local/app/typescript-loader.ts',
         },
         outdir: out,
         external: ['libsql', 'tsx', 'leeward/package.json'],
+        // Node warns of an `import()` in a file that is run from cached bytecode, so each becomes a `require`.
+        supported: { 'dynamic-import': false },
       });
+      await build({ ...NODE, entryPoints: ['lib/local/supervisor/function-host.ts'], outdir: out });
       chmodSync(join(out, 'cli.js'), 0o755);
     },
   },

@@ -1,6 +1,9 @@
 #!/usr/bin/env node
-import { builtFile } from '../local/package-files';
+import { cacheBytecode } from '../local/bytecode-cache';
+import { builtFile, bytecodeFolder } from '../local/package-files';
 
 // `run` and `dev` have bundles of their own, so that they do not pay to parse the other commands and the AWS SDK.
 const command = process.argv[2];
-require(builtFile(command === 'run' || command === 'dev' ? `${command}-command.js` : 'commands.js'));
+const bundle = builtFile(command === 'run' || command === 'dev' ? `${command}-command.js` : 'commands.js');
+cacheBytecode(bytecodeFolder(), (file) => file === bundle);
+require(bundle);

@@ -7,6 +7,11 @@ export function builtFile(path: string): string {
   return join(packageFolder(), 'dist', path);
 }
 
+/** Where this package keeps the bytecode of the files that it loads. */
+export function bytecodeFolder(): string {
+  return join(packageFolder(), 'node_modules/.cache/leeward');
+}
+
 /** The Python modules that this package ships. */
 export function pythonLibrary(): string {
   return join(packageFolder(), 'python');

@@ -109,6 +109,26 @@ test.each(['other.mts', 'other.mjs', 'other.cts'])('--app %s gets the context of
   expect(existsSync(join(folder, 'cdk.out'))).toBe(false);
 });
 
+test.each(['commonjs', 'module'])(
+  'an app of type %s imports TypeScript by its paths, at once or later',
+  async (type) => {
+    const { leeward, lines } = project({
+      'package.json': JSON.stringify({ type }),
+      'tsconfig.json': JSON.stringify({ compilerOptions: { paths: { '@words/*': ['./words/*'] } } }),
+      'words/early.ts': "export const early: string = 'early';",
+      'words/late.mts': "export const late: string = await Promise.resolve('late');",
+      'app.ts': appSource(`
+      import { early } from '@words/early';
+      void import('./words/late.mjs').then(({ late }) =>
+        dag('words').task('save', { command: ['sh', '-c', 'echo "$@" > seen', 'sh', early, late] }));`),
+    });
+    const { status, stderr } = await leeward('run', 'words');
+    expect(status, stderr).toBe(0);
+    expect(stderr).not.toContain('Warning');
+    expect(lines('seen')).toEqual(['early late']);
+  },
+);
+
 test('one DAG id in two stacks is refused until --stack chooses', async () => {
   const { leeward, lines } = project({
     'app.ts': appSource(`

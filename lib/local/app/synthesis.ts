@@ -3,7 +3,6 @@ import { once } from 'node:events';
 import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
-import { pathToFileURL } from 'node:url';
 import { stripVTControlCharacters } from 'node:util';
 import picomatch from 'picomatch';
 import { signal } from '../../agent/process/processes';
@@ -19,6 +18,9 @@ import { type App, commandOf, contextOf } from './app';
 /** How much of the end of what the app prints is kept. Node quotes the line that threw, which may be a minified file. */
 const PRINTED_LENGTH = 2_000_000;
 const SHOWN_LENGTH = 16_000;
+
+/** The command that `leeward init` puts in cdk.json. It does just what `--app` does, but takes longer. */
+const THROUGH_TSX = /^node --import tsx (\w[\w./-]*)$/;
 
 /** Nothing is uploaded, so nothing need be copied, bundled or described. */
 const LOCAL_CONTEXT = {
@@ -85,12 +87,9 @@ function start({ file, folder }: App, variables: Record<string, string>): ChildP
     // A group of its own, so that a command such as `npx tsx app.ts` can be stopped whole.
     detached: true,
   };
-  if (file === undefined) return spawn(commandOf(folder), { ...options, shell: true });
-  // On Node 20, the loader for ES modules takes over a .cts file and then fails on its imports.
-  const loader = file.endsWith('.cts')
-    ? ['--require', require.resolve('tsx/cjs')]
-    : ['--import', pathToFileURL(require.resolve('tsx')).href];
-  return spawn(process.execPath, [...loader, file], options);
+  const entry = file ?? THROUGH_TSX.exec(commandOf(folder))?.[1];
+  if (entry === undefined) return spawn(commandOf(folder), { ...options, shell: true });
+  return spawn(process.execPath, ['--require', builtFile('typescript-loader.js'), entry], options);
 }
 
 async function finish(child: ChildProcess, abort?: AbortSignal): Promise<{ succeeded: boolean; printed: string }> {
