@@ -103,8 +103,13 @@ export function compileTasks(
   return { tasks, refersTo, ...used };
 }
 
+/** These say only how far the previous run got. The other fields name it, and so lead to its results. */
+const WATERMARKS: readonly unknown[] = ['intervalEnd', 'startedAt', 'endedAt'];
+
 function previousReadsIn(expression: Expression, path: Path = []): Omit<PreviousRead, 'reader'>[] {
   if (expression.op === 'previousOutput') return [{ task: expression.task, path }];
+  if (expression.op === 'run' && expression.field === 'previousSuccess')
+    return WATERMARKS.includes(path[0]) ? [] : [{ path: [] }];
   if (expression.op === 'field') return previousReadsIn(expression.of, [...expression.path, ...path]);
   return expression.op === 'call' ? expression.args.flatMap((arg) => previousReadsIn(arg)) : [];
 }

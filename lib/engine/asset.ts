@@ -1,10 +1,11 @@
-import { assetsIn, followedIn } from '../spec/assets';
+import { assetsIn, followedIn, partitionsIn } from '../spec/assets';
 import type { DagSpec, Instant } from '../spec/dag';
 import type { DagMessage } from './dag/record';
+import type { Rewrite } from './data/rewrites';
 import type { AssetUpdate } from './data/updates';
 import { andThen, type Context, type Decision, type Machine, type OutboxEffect, send, wake } from './decision';
 import { areDistinct } from './invariants';
-import type { PartitionId } from './partition';
+import type { Audience, PartitionId } from './partition';
 
 /** How one DAG relates to one asset. */
 export interface AssetLink {
@@ -21,12 +22,16 @@ export interface AssetRecord {
   readonly count: number;
   /** The latest, newest first. */
   readonly updates: readonly AssetUpdate[];
+  /** Some DAG has needed its partitions. Until then, nobody is told of them. */
+  readonly hasSubscribers?: true;
   /** While its DAGs are being notified, a page at a time: of which update, and the last DAG so far. */
   readonly notifying?: { readonly count: number; readonly after?: string };
 }
 
 export type AssetMessage =
   | { readonly type: 'update'; readonly update: AssetUpdate }
+  /** From itself: tell a page of the DAGs that it starts. */
+  | { readonly type: 'rewritten'; readonly rewrite: Rewrite; readonly after?: string }
   | { readonly type: 'link'; readonly dagId: string; readonly deployedAt: Instant };
 
 const UPDATES_KEPT = 50;
@@ -42,18 +47,25 @@ export const assetMachine: Machine<'asset', AssetRecord> = {
     switch (message.type) {
       case 'link': {
         // It reads the DAG rather than trust the message, and always writes, so the row ends up true in any order.
-        const value = linkOf(name, message.dagId, context);
+        const { link: value, needsIt } = linkOf(name, message.dagId, context);
         // An update can come between the deploy and this message.
         const wasMissed = value.startsIt && (record.updates[0]?.at ?? -Infinity) >= message.deployedAt;
         const effects: OutboxEffect[] = wasMissed ? [send('dag', message.dagId, updatedMessage(name, record))] : [];
-        const missed = record.updates.filter(({ at }) => value.followsIt && at >= message.deployedAt);
-        effects.push(...missed.flatMap((update) => toPartition(name, update, () => true)));
-        effects.push(
-          ...missed
-            .flatMap((update) => partitionOf(name, update) ?? [])
-            .map((id) => send('partition', id, { type: 'tellDags' })),
-        );
-        return { record: { ...record }, rows: [{ kind: 'link', asset: name, value }], effects };
+        for (const update of record.updates) {
+          // A partition that is still on its way would tell nobody, and a run may be waiting for it by the time it is stored.
+          if (value.followsIt && update.at >= message.deployedAt) effects.push(...toPartition(name, update, 'all'));
+          else if (needsIt && !record.hasSubscribers) effects.push(...toPartition(name, update, 'subscribers'));
+        }
+        const hasSubscribers = record.hasSubscribers || needsIt || undefined;
+        return { record: { ...record, hasSubscribers }, rows: [{ kind: 'link', asset: name, value }], effects };
+      }
+      case 'rewritten': {
+        const { links, more } = context.fact('links', { asset: name, after: message.after });
+        const { rewrite } = message;
+        const started = links.filter(({ startsIt }) => startsIt);
+        const effects = started.map(({ dagId }) => send('dag', dagId, { type: 'rewritten', rewrite }));
+        const rest = send('asset', name, { ...message, after: links.at(-1)?.dagId });
+        return { record: stored, effects: more ? [...effects, rest] : effects };
       }
       case 'update': {
         if (record.updates.some(({ id }) => id === message.update.id)) return { record };
@@ -62,14 +74,16 @@ export const assetMachine: Machine<'asset', AssetRecord> = {
           count: record.count + 1,
           updates: [message.update, ...record.updates].slice(0, UPDATES_KEPT),
         };
-        const isFollowed = (): boolean => {
-          const { links, more } = context.fact('links', { asset: name });
-          return more || links.some(({ followsIt }) => followsIt);
-        };
+        const { links, more } = context.fact('links', { asset: name });
+        const isFollowed = more || links.some(({ followsIt }) => followsIt);
+        const { update } = message;
+        const effects = toPartition(name, update, isFollowed ? 'all' : record.hasSubscribers && 'subscribers');
+        const { by, firstAt, at } = update;
+        if (firstAt !== undefined && typeof by !== 'string')
+          effects.push(send('asset', name, { type: 'rewritten', rewrite: { asset: name, by: by.run, firstAt, at } }));
         const notifying = record.notifying ?? { count: updated.count };
-        return andThen<AssetRecord>(
-          { record: { ...updated, notifying }, effects: toPartition(name, message.update, isFollowed) },
-          (next) => sendToDags(name, next, context),
+        return andThen<AssetRecord>({ record: { ...updated, notifying }, effects }, (next) =>
+          sendToDags(name, next, context),
         );
       }
       case 'wake':
@@ -88,9 +102,9 @@ export function partitionOf(asset: string, { dates, early }: AssetUpdate): Parti
 }
 
 /** An update with no interval covers nothing, so it is kept as a partition only where it starts a run. */
-function toPartition(asset: string, update: AssetUpdate, isFollowed: () => boolean): OutboxEffect[] {
+function toPartition(asset: string, update: AssetUpdate, tell: Audience | undefined): OutboxEffect[] {
   const id = partitionOf(asset, update);
-  return id && (id.start < id.end || isFollowed()) ? [send('partition', id, { type: 'written', update })] : [];
+  return id && (id.start < id.end || tell === 'all') ? [send('partition', id, { type: 'written', update, tell })] : [];
 }
 
 function updatedMessage(asset: string, { count, updates }: AssetRecord): DagMessage {
@@ -106,7 +120,7 @@ function updatedMessage(asset: string, { count, updates }: AssetRecord): DagMess
   return { type: 'assetUpdated', asset, count, at, ancestry: last?.ancestry ?? [], joint };
 }
 
-function linkOf(asset: string, dagId: string, { fact }: Context): AssetLink {
+function linkOf(asset: string, dagId: string, { fact }: Context): { link: AssetLink; needsIt: boolean } {
   const dag = fact('dag', dagId);
   const spec = dag && !dag.retired ? fact('version', dag.version).spec : undefined;
   const tasksThat = (role: 'reads' | 'writes'): string[] =>
@@ -114,13 +128,14 @@ function linkOf(asset: string, dagId: string, { fact }: Context): AssetLink {
       .filter((task) => task[role]?.includes(asset))
       .map(({ id }) => id)
       .slice(0, 50);
-  return {
+  const link = {
     dagId,
     startsIt: assetsIn(spec?.assets).includes(asset),
     followsIt: (!spec?.schedule && followedIn(spec?.assets).includes(asset)) || undefined,
     reads: tasksThat('reads'),
     writes: tasksThat('writes'),
   };
+  return { link, needsIt: partitionsIn(spec?.assets).includes(asset) };
 }
 
 /** Notifies one page of DAGs. An update that comes meanwhile gets a round of its own afterwards. */

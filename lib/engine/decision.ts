@@ -53,7 +53,7 @@ export type Row =
 export type OutboxEffect =
   | { readonly do: 'send'; readonly envelope: Envelope }
   | { readonly do: 'publish'; readonly type: string; readonly detail: object }
-  | { readonly do: 'unsubscribe'; readonly subscription: Subscription }
+  | { readonly do: 'deleteRow'; readonly row: Row }
   | { readonly do: 'deleteWaiter'; readonly pool: PoolId | LaunchQueueId; readonly place: string }
   | { readonly do: 'dropNotes'; readonly name: string; readonly mayBeAlive: boolean };
 

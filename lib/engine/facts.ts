@@ -15,6 +15,8 @@ import type { RepairRecord, RepairStep } from './repair';
 import type { RunRecord } from './run/record';
 import type { RunnerTraits } from './runner-traits';
 
+export const RUNS_AFTER = 100;
+
 /** What a decision can ask about, and the answer to each. */
 export interface Facts {
   version: { about: string; answer: DagVersion };
@@ -35,7 +37,7 @@ export interface Facts {
   run: { about: RunId; answer: RunRecord | undefined };
   /** A run of the latest date before this one. */
   runBefore: { about: RunId; answer: RunRecord | undefined };
-  /** The first hundred runs with a later date. */
+  /** The first `RUNS_AFTER` runs with a later date. */
   runsAfter: { about: RunId; answer: readonly RunRecord[] };
   /** The latest run with an earlier date that has succeeded, or in which this task has. */
   previousSuccess: { about: { dagId: string; logicalDate: Instant; task?: string }; answer: RunRecord | undefined };

@@ -1,3 +1,5 @@
+import type { Instant } from '../spec/dag';
+import { DAY } from '../spec/time';
 import type { Interval } from './data/interval';
 import { type News, tellSubscribers } from './data/subscriptions';
 import type { AssetUpdate } from './data/updates';
@@ -20,12 +22,17 @@ export interface PartitionRecord {
   readonly earlier?: readonly string[];
   /** Its writer used a result that has since been redone. Only another update clears this. */
   readonly stale?: true;
+  /** Only on one that covers no time. Any other may yet be needed, by a wait or a backfill. */
+  readonly expireAt?: Instant;
 }
 
+/** Who may want to hear of a partition: the runs that wait for it, or also the DAGs that get a run for each. */
+export type Audience = 'subscribers' | 'all';
+
 export type PartitionMessage =
-  | { readonly type: 'written'; readonly update: AssetUpdate }
-  /** Its writer may have become stale. */
-  | { readonly type: 'review' }
+  | { readonly type: 'written'; readonly update: AssetUpdate; readonly tell?: Audience }
+  /** Its writer may have become stale or, with `mayLift`, have stopped being so without running. */
+  | { readonly type: 'review'; readonly mayLift?: true }
   /** From itself, once a change is stored: tell a page of the DAGs that follow it, or of its subscribers. */
   | { readonly type: 'tellDags'; readonly after?: string }
   | { readonly type: 'tellSubscribers'; readonly after?: string };
@@ -34,13 +41,14 @@ const EARLIER_KEPT = 5;
 
 export const partitionMachine: Machine<'partition', PartitionRecord> = {
   decide(id, record, message, context) {
-    if (message.type === 'written') return onWritten(id, record, message.update, context);
+    if (message.type === 'written') return onWritten(id, record, message, context);
     if (!record) return { record };
     const { fact } = context;
     switch (message.type) {
-      case 'review':
-        if (record.stale || !isWriterStale(id, record.update, fact)) return { record };
-        return { record: { ...record, stale: true }, effects: [send('partition', id, { type: 'tellSubscribers' })] };
+      case 'review': {
+        const stale = (!message.mayLift && record.stale) || isWriterStale(id, record.update, fact) || undefined;
+        return stale === record.stale ? { record } : { record: { ...record, stale }, effects: tell(id, 'subscribers') };
+      }
       case 'tellDags':
         return { record, effects: tellDags(record, message.after, fact) };
       case 'tellSubscribers': {
@@ -49,10 +57,11 @@ export const partitionMachine: Machine<'partition', PartitionRecord> = {
         return { record, effects: tellSubscribers(news, fact, goOn) };
       }
       case 'wake':
-        return { record };
+        return (record.expireAt ?? Infinity) > context.now ? { record } : expire(record, context);
     }
   },
-  wakeAt: () => undefined,
+  wakeAt: ({ expireAt }) => expireAt,
+  creates: (message) => message.type === 'written' && message.update.firstAt === undefined,
   check: ({ id, writes }) => ({
     'A partition does not end before it starts.': id.start <= id.end,
     'A partition has been written.': writes > 0,
@@ -62,10 +71,11 @@ export const partitionMachine: Machine<'partition', PartitionRecord> = {
 function onWritten(
   id: PartitionId,
   record: PartitionRecord | undefined,
-  given: AssetUpdate,
-  { fact }: Context,
+  { update: given, tell: audience }: PartitionMessage & { type: 'written' },
+  { fact, now, settings: { retentionMs } }: Context,
 ): Decision<PartitionRecord> {
-  if (record?.update.id === given.id || record?.earlier?.includes(given.id)) return { record };
+  if (record?.update.id === given.id || record?.earlier?.includes(given.id))
+    return { record, effects: tell(id, audience) };
   // Updates can arrive out of order.
   const [update, other] = record && record.update.at > given.at ? [record.update, given] : [given, record?.update];
   return {
@@ -75,9 +85,22 @@ function onWritten(
       writes: (record?.writes ?? 0) + 1,
       earlier: other && [other.id, ...(record?.earlier ?? [])].slice(0, EARLIER_KEPT),
       stale: update === given ? isWriterStale(id, update, fact) || undefined : record?.stale,
+      expireAt: id.start === id.end && retentionMs !== undefined ? now + retentionMs : undefined,
     },
-    effects: [send('partition', id, { type: 'tellDags' }), send('partition', id, { type: 'tellSubscribers' })],
+    effects: tell(id, audience),
   };
+}
+
+function tell(id: PartitionId, audience: Audience | undefined): Effect[] {
+  const dags = audience === 'all' ? [send('partition', id, { type: 'tellDags' })] : [];
+  return audience ? [...dags, send('partition', id, { type: 'tellSubscribers' })] : [];
+}
+
+/** It outlasts the runs that it started, to which its absence would look like a change. */
+function expire(record: PartitionRecord, { now, fact }: Context): Decision<PartitionRecord> {
+  const { asset, ...interval } = record.id;
+  const { subscriptions, next } = fact('subscriptions', { source: { asset }, interval });
+  return { record: subscriptions.length > 0 || next !== undefined ? { ...record, expireAt: now + DAY } : undefined };
 }
 
 /** Any of the tasks that write the asset in that run. */

@@ -318,9 +318,9 @@ export interface DagSpec {
   readonly tasks: readonly TaskSpec[];
 }
 
-/** `reader` uses this part of the `previousOutput` of `task`. */
+/** `reader` uses this part of the `previousOutput` of `task` or, with no task, is told which run last succeeded. */
 export interface PreviousRead {
   readonly reader: string;
-  readonly task: string;
+  readonly task?: string;
   readonly path: Path;
 }

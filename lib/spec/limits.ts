@@ -10,10 +10,10 @@ export const LIMITS = {
   assetsOfDag: 200,
   /** In `dag.run.assetUpdates`, besides partitions. */
   updatesOfRun: 100,
-  /** The waits for other DAGs that one run follows, to learn that it has gone stale. */
+  /** The waits for other DAGs that one run follows, and its reads of earlier dates, to learn that it has gone stale. */
   inputsOfRun: 500,
-  /** In one refresh. The rest are left for the next. */
-  refreshRuns: 2_000,
+  /** In one repair of many runs. A refresh leaves the rest for the next. */
+  refreshRuns: 20_000,
   docsLength: 100_000,
   warmContainers: 200,
   poolSlots: 2_000,

@@ -197,4 +197,13 @@ test('variables, connections, pools and asset updates say what they replace, fai
   await press(page, 'Report an update');
   await shows(/It starts 1 DAG\s+reader starts a run\.\s+paused_reader does not start\. .*was paused/);
   await expectSound(page);
+  await dialog.getByLabel('Data from').fill('2020-01-15');
+  await shows(/both a start/);
+  await dialog.getByLabel('Data until').fill('2020-01-15T06:00+01:00');
+  await confirm('Report an update');
+  await closed();
+  expect((await client.asset(ORDERS)).latest[0]).toMatchObject({
+    intervalStart: '2020-01-15T00:00:00.000Z',
+    intervalEnd: '2020-01-15T05:00:00.000Z',
+  });
 });

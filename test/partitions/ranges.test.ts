@@ -56,6 +56,11 @@ describe('clearing a range', () => {
     await expect((await fourDays()).clearRange({ ...range, ...change })).rejects.toThrow(message);
   });
 
+  test('refuses more names than its records can hold', async () => {
+    const tasks = Array(30_000).fill('load');
+    await expect((await fourDays()).clearRange({ ...range, tasks })).rejects.toThrow(/Name fewer tasks/);
+  });
+
   test('goes oldest first in an incremental load, so each date sees the new mark of the one before', async () => {
     const dag = newDag({ ...DAILY, maxActiveRuns: 1 });
     dag.task('load', { command: [orElse(previousOutput<number>('load'), 0)], output: z.number() });
@@ -215,6 +220,11 @@ describe('backfilling an asset', () => {
     expect(await subject.backfillAsset('sums', day)).toMatchObject({ count: 0, blocked: 0 });
   });
 
+  test('says so if the range lies before the start of the schedule', async () => {
+    const early = { from: '2029-06-01', to: '2029-06-02' };
+    await expect((await unwritten()).backfillAsset('sums', early)).rejects.toThrow(/"rollup" starts at 2029-12-01/);
+  });
+
   test('ends when an upstream run fails, and a second one repeats what failed, even in a paused DAG', async () => {
     const subject = (await unwritten()).stub('collect', [{ exitCode: 1 }, {}]);
     expect(await launchedBy(subject, () => subject.backfillAsset('sums', day))).toEqual(['collect', 'collect']);
@@ -231,15 +241,17 @@ describe('backfilling an asset', () => {
     ]);
   });
 
-  test('leaves out what it cannot cover, and refuses a range past the limit', async () => {
+  test('leaves out what it cannot cover, takes a year of hours, and refuses a range past the limit', async () => {
     const { runtime } = await unwritten();
     expect(await runtime.backfillAsset('sums', day, TESTER, (access) => !access)).toMatchObject({
       count: 0,
       blocked: 3,
     });
     const subject = pipeline({}, { schedules: false });
-    await expect(subject.backfillAsset('days', { from: '2029-01-01', to: '2029-12-01' })).rejects.toThrow(
-      /more than 2,000 runs/,
+    const year = { from: '2029-01-01', to: '2029-12-31', dryRun: true };
+    expect(await subject.backfillAsset('months', year)).toMatchObject({ count: 8760 + 365 + 12 });
+    await expect(subject.backfillAsset('days', { ...year, from: '2020-01-01' })).rejects.toThrow(
+      /more than 20,000 runs/,
     );
   });
 });

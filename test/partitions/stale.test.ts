@@ -167,6 +167,36 @@ describe('through a task that waits for another DAG', () => {
     expect(commandsOf(subject, 'use')).toEqual(['1', '2']);
   });
 
+  test.each([true, false])(
+    'the run that a stale trigger started is stale until a refresh replaces it (wait: %s)',
+    async (wait) => {
+      const { dag } = workshop();
+      const daily = {
+        schedule: '@daily',
+        scheduleMode: 'interval',
+        startDate: '2029-01-01',
+        endDate: '2029-01-01',
+      } as const;
+      const [parent, child, follower] = [
+        dag('parent'),
+        dag('child', daily),
+        dag('follower', { assets: partitionsOf('a') }),
+      ];
+      child.task('work', { writes: ['a'] });
+      follower.task('send');
+      parent.trigger('start', { dag: child, wait, logicalDate: '2029-01-01', after: parent.task('extract') });
+      const subject = scheduled([parent, child, follower]);
+      const run = await subject.start();
+      await subject.advance(SOON);
+      await launchedBy(subject, () => run.clear(['extract'], { downstream: false }));
+      expect((await subject.staleRuns()).map(({ id }) => id.dagId)).toEqual(['child', 'follower', 'parent']);
+      expect(await subject.refresh({ dag: 'child', dryRun: true })).toMatchObject({ count: 0, blocked: 1 });
+      expect(await subject.refresh({ dryRun: true })).toMatchObject({ count: 2, blocked: 0 });
+      expect(await launchedBy(subject, () => subject.refresh())).toEqual(['work', 'send']);
+      expect([await staleOf(subject), (await subject.runs('child')).length]).toEqual([[], 2]);
+    },
+  );
+
   test('what follows a trigger is stale when the run that it started is redone, and no second run is started', async () => {
     const { dag } = workshop();
     const [parent, child] = [dag('parent'), dag('child')];

@@ -61,21 +61,27 @@ export function RepairDialog({ form, request, isComplete = true, send, children,
   );
 }
 
-function RepairPlan({ plan: { count, runs, blocked, more } }: { plan: RepairPlanView }) {
+function RepairPlan({ plan: { count, ifChanged, runs, blocked, more } }: { plan: RepairPlanView }) {
   return (
     <>
       <strong>{count > 0 ? `${plural(count, 'run')}, in this order` : 'There is nothing to run'}</strong>
       <PreviewList items={runs} count={count} keyOf={({ dagId, runId }) => `${dagId}/${runId}`}>
-        {({ dagId, logicalDate, timezone, tasks, taskCount }) => (
+        {({ dagId, logicalDate, timezone, tasks, taskCount, ifChanged: isUnsure }) => (
           <span>
             {dagId} <Time at={logicalDate} zone={timezone} />{' '}
             <span className="muted">
               {tasks.join(', ')}
               {taskCount > tasks.length && ` and ${taskCount - tasks.length} more`}
+              {isUnsure && ' (if needed)'}
             </span>
           </span>
         )}
       </PreviewList>
+      {ifChanged > 0 && (
+        <p className="muted">
+          It reruns {ifChanged} of them only if what an earlier date hands on comes out differently.
+        </p>
+      )}
       {blocked > 0 && (
         <p className="muted">
           It leaves out {plural(blocked, 'run')} that you may not change, or whose inputs it cannot repair.

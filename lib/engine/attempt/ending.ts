@@ -47,10 +47,10 @@ export function end(record: Draft, given: Verdict, now: Instant): Decision<Attem
   };
 }
 
-export function sendToRun({ id, ending: { outcome }, next, lookAt }: Attempt<'ended'>): Effect {
+export function sendToRun({ id, ending: { outcome }, next, lookAt, input, taken }: Attempt<'ended'>): Effect {
   const { instance, tryNumber, ...run } = id;
   const due = next !== undefined && lookAt === undefined;
-  return send('run', run, { type: 'ended', instance, tryNumber, outcome, due });
+  return send('run', run, { type: 'ended', instance, tryNumber, outcome, due, input, taken });
 }
 
 export function failure(cause: Cause, message: string): Verdict {

@@ -17,6 +17,8 @@ import type { Claims } from '../limits/claims';
 import { awaitedClaim } from '../limits/claims';
 import type { Turn } from '../limits/launch-queue';
 import type { PoolReply } from '../limits/pool';
+import type { Input } from '../run/data/inputs';
+import type { Taken } from '../run/results/handing-on';
 import type { Sentence } from '../sentence';
 import type { JobState } from './job/state';
 
@@ -65,6 +67,9 @@ interface CommonFields {
   /** On a `trigger`: a hash of the DAG, date and parameters that it asked for. */
   readonly asked?: string;
   readonly answer?: Answer;
+  /** What it found in another DAG, and what it took from earlier dates. Its run hears of these when it ends. */
+  readonly input?: Input;
+  readonly taken?: readonly Taken[];
   /** On a sensor: when it is cut off, and how it then ends. */
   readonly giveUp?: { readonly at: Instant; readonly outcome: 'failed' | 'skipped' };
   /** When it next has something to do, unless a message comes first. */

@@ -8,6 +8,7 @@ import type { AttemptId } from '../launch';
 import { askNext, type Claim, type Claims, placeInQueue } from '../limits/claims';
 import type { PoolId } from '../limits/pool';
 import type { RunRecord } from '../run/record';
+import { takenBy } from '../run/results/handing-on';
 import { itemName, type OpenRun, openRun, scopeOf } from '../run/run-scope';
 import { parseInstance } from '../run/states/instance';
 import { sentenceOf } from '../values/evaluate';
@@ -37,6 +38,7 @@ export function start(blank: Attempt<'created'>, retrying: boolean, context: Con
     version: runRecord.version,
     retryState: previous?.next?.retryState ?? blank.retryState,
     itemName: itemName(run, instance),
+    taken: takenBy(run, instance),
   });
   const task = instance.node.spec;
   try {

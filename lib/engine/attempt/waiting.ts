@@ -1,10 +1,11 @@
 import type { TaskSpec } from '../../spec/dag';
 import { Refusal } from '../../spec/errors';
-import { andThen, type Context, type Decision, send } from '../decision';
+import { subscribe } from '../data/subscriptions';
+import { andThen, type Context, type Decision } from '../decision';
 import type { Question, TaskContext, WaitContext, WaitKind, WaitStep } from '../kinds/kind';
 import { kindOf, questionOf } from '../kinds/table';
 import { checkPreview, digestOf } from '../preview';
-import { readInput } from '../run/data/inputs';
+import { readInput, subscriptionOf } from '../run/data/inputs';
 import { lookingWith } from '../run/run-scope';
 import { render } from '../sentence';
 import { refusingInvalid } from '../values/evaluate';
@@ -55,11 +56,14 @@ function apply(
   { now, fact }: Context,
 ): Decision<AttemptRecord> {
   const changed = { ...before, ...changes };
-  if (input) {
-    const { dagId, runId, instance, tryNumber } = before.id;
+  if (verdict && input) {
+    const { dagId, runId, instance } = before.id;
     const { seen, isWhole } = readInput(input, fact);
     const found = { ...input, instance, ...seen, partial: !isWhole || undefined };
-    effects = [...effects, send('run', { dagId, runId }, { type: 'input', input: found, tryNumber })];
+    const { rows } = subscribe(subscriptionOf({ id: { dagId, runId } }, input));
+    return andThen<AttemptRecord>({ record: before, effects, rows }, () =>
+      end({ ...changed, input: found }, verdict, now),
+    );
   }
   if (verdict) return andThen<AttemptRecord>({ record: before, effects }, () => end(changed, verdict, now));
   if (Object.keys(changes).length === 0) return { record: before, effects };

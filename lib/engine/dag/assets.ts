@@ -1,6 +1,6 @@
 import { holds, needsPartitions, updatesIn } from '../../spec/assets';
 import { LIMITS } from '../../spec/limits';
-import { type UsedUpdate, usedUpdate } from '../data/updates';
+import { isFresh, type UsedUpdate, usedUpdate } from '../data/updates';
 import type { GetFact } from '../facts';
 import type { DagMessage, DagRecord } from './record';
 
@@ -54,10 +54,6 @@ function unusedUpdates(before: DagRecord, after: DagRecord, fact: GetFact): Used
   const all = [...(before.assetUpdates ?? []), ...heard.reverse(), ...joint];
   const distinct = new Map(all.map((update) => [`${update.id} ${update.asset}`, update]));
   return [...distinct.values()].sort((a, b) => a.at - b.at).slice(-LIMITS.updatesOfRun);
-}
-
-export function isFresh({ assetStates }: DagRecord, name: string): boolean {
-  return assetStates?.some(({ asset, fresh }) => fresh && asset === name) ?? false;
 }
 
 /** A slot that needs partitions gets its run at once, and that run does the waiting. */

@@ -1,9 +1,10 @@
 import { assetsIn, describeAssets, followedIn, unmet } from '../../spec/assets';
 import { iso } from '../../spec/time';
+import { isFresh } from '../data/updates';
 import type { Context } from '../decision';
 import { listed } from '../sentence';
 import type { Blocker } from '../why/blocker';
-import { assetsReady, isFresh, isFull } from './assets';
+import { assetsReady, isFull } from './assets';
 import type { DagRecord, Pause } from './record';
 
 export function pauseBlocker(dagId: string, { by, at, reason, until }: Pause): Blocker {

@@ -5,7 +5,7 @@ import { zoneNamed } from '../../spec/schedule/zone';
 import { earliest, HOUR } from '../../spec/time';
 import { noteRecovery, testAlert } from '../alerts/announcements';
 import { assetsOf } from '../asset';
-import { tell, updatesTo } from '../data/subscriptions';
+import { updatesTo } from '../data/subscriptions';
 import { andThen, type Context, type Decision, type Effect, hint, type Machine, send, wake } from '../decision';
 import { areDistinct } from '../invariants';
 import { deadlinesOf } from '../run/deadlines';
@@ -13,7 +13,15 @@ import { hasWarmTasks } from '../run/warm/expecting';
 import { logicalDateOf } from '../run-id';
 import { withWatcher } from '../watchers';
 import { onAssetUpdated } from './assets';
-import { onPartitionWritten, onUpdatesUsed, tellOf, tellOfRun } from './partitions';
+import {
+  onPartitionWritten,
+  onRewritten,
+  onSubscribed,
+  onUpdatesUsed,
+  replaceOutdated,
+  tellOf,
+  tellOfRun,
+} from './partitions';
 import type { DagMessage, DagOutline, DagRecord, RunStatus } from './record';
 import { catchesUp, passOver, startDueRuns } from './schedule';
 
@@ -54,10 +62,10 @@ export const dagMachine: Machine<'dag', DagRecord> = {
         return onPartitionWritten(record, message, context);
       case 'updatesUsed':
         return { record: onUpdatesUsed(record, message) };
-      case 'subscribed': {
-        const effects = [tell(message.subscription, message.subscription)];
-        return { record: record.hasSubscribers ? record : { ...record, hasSubscribers: true }, effects };
-      }
+      case 'rewritten':
+        return onRewritten(record, message.rewrite, context.fact);
+      case 'subscribed':
+        return onSubscribed(record, message.subscription);
       case 'tellSubscribers':
         return { record, effects: tellOf(id, message.news, context.fact) };
       case 'resultsChanged':
@@ -94,10 +102,13 @@ export const dagMachine: Machine<'dag', DagRecord> = {
         return andThen(resume(record, context.now), schedule);
       }
       case 'runChanged': {
-        return andThen(noteRecovery(record, message), (noted) => {
+        const replaced = andThen<DagRecord>(noteRecovery(record, message), (noted) =>
+          replaceOutdated(noted, message.run),
+        );
+        return andThen(replaced, (noted) => {
           const next = onRunChanged(withLastEnded(noted, message), message.run);
-          // A run is always queued before it runs, and its start changes no result.
-          const isNews = message.run.state !== 'running';
+          // Neither the making of a run nor its start changes a result.
+          const isNews = message.run.sequence === 0 ? record.hasWaiters : message.run.state !== 'running';
           const told = { record: next, effects: isNews ? tellOfRun(record, message.run.runId, context.fact) : [] };
           return next.open === record.open ? told : andThen(told, schedule);
         });

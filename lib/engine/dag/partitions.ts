@@ -2,13 +2,14 @@ import { followedIn, needsPartitions, updatesIn } from '../../spec/assets';
 import { hashOf } from '../../spec/hash';
 import { loopError } from '../ancestry';
 import { type Interval, intervalOf } from '../data/interval';
-import { type News, tellSubscribers } from '../data/subscriptions';
+import { isDated, type Rewrite, userOf } from '../data/rewrites';
+import { type News, type Subscription, tell, tellSubscribers } from '../data/subscriptions';
 import { type Context, type Decision, type Effect, send } from '../decision';
 import type { GetFact } from '../facts';
 import type { Awaiting } from '../run/data/awaiting';
 import type { NewRun } from '../run/record';
-import { extraRunId } from '../run-id';
-import type { DagMessage, DagRecord } from './record';
+import { extraRunId, logicalDateOf } from '../run-id';
+import type { DagMessage, DagRecord, RunStatus } from './record';
 
 // A DAG that needs partitions makes its runs without waiting, and each run then waits for its own interval.
 // So one date that lacks an hour holds up no other.
@@ -59,6 +60,31 @@ export function onUpdatesUsed(record: DagRecord, { used }: DagMessage & { type: 
   );
   const isFresh = (name: string) => assetStates?.some(({ asset, fresh }) => fresh && asset === name);
   return { ...record, assetStates, assetUpdates: record.assetUpdates?.filter(({ asset }) => isFresh(asset)) };
+}
+
+export function onRewritten(record: DagRecord, rewrite: Rewrite, fact: GetFact): Decision<DagRecord> {
+  const user = userOf(record, rewrite, fact);
+  if (!user) return { record };
+  return {
+    record: isDated(record) ? record : { ...record, outdatedRun: user.id.runId },
+    effects: [send('run', user.id, { type: 'rewritten', rewrite })],
+  };
+}
+
+export function replaceOutdated(record: DagRecord, { runId }: RunStatus): Decision<DagRecord> {
+  const { id: dagId, outdatedRun } = record;
+  if (outdatedRun === undefined || (logicalDateOf(runId) ?? 0) <= (logicalDateOf(outdatedRun) ?? 0)) return { record };
+  const effects = [send('run', { dagId, runId: outdatedRun }, { type: 'replaced' })];
+  return { record: { ...record, outdatedRun: undefined }, effects };
+}
+
+export function onSubscribed(record: DagRecord, subscription: Subscription): Decision<DagRecord> {
+  const hasWaiters = record.hasWaiters || subscription.who.kind === 'attempt' || undefined;
+  const isKnown = record.hasSubscribers && hasWaiters === record.hasWaiters;
+  return {
+    record: isKnown ? record : { ...record, hasSubscribers: true, hasWaiters },
+    effects: [tell(subscription, subscription)],
+  };
 }
 
 export function tellOf(dagId: string, news: News, fact: GetFact): Effect[] {

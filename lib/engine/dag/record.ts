@@ -1,5 +1,6 @@
 import type { AssetCondition, Instant, ScheduleSpec } from '../../spec/dag';
 import type { DagAccess } from '../../spec/roles';
+import type { Rewrite } from '../data/rewrites';
 import type { News, Subscription } from '../data/subscriptions';
 import type { AssetUpdate, UsedUpdate } from '../data/updates';
 import type { PartitionId } from '../partition';
@@ -94,6 +95,10 @@ export interface DagRecord extends DagOutline {
   readonly watchers?: readonly Watcher[];
   /** A task of some DAG has waited for its runs. */
   readonly hasSubscribers?: true;
+  /** One has waited for them to cover an interval, and so wants to hear of a run as soon as it is made. */
+  readonly hasWaiters?: true;
+  /** Its latest run, which is stale for a rewritten asset until the next replaces it. */
+  readonly outdatedRun?: string;
 }
 
 export type DagMessage =
@@ -120,6 +125,7 @@ export type DagMessage =
     }
   | { readonly type: 'partitionWritten'; readonly partition: PartitionId; readonly update: AssetUpdate }
   | { readonly type: 'updatesUsed'; readonly used: readonly (readonly [asset: string, count: number])[] }
+  | { readonly type: 'rewritten'; readonly rewrite: Rewrite }
   | { readonly type: 'subscribed'; readonly subscription: Subscription }
   | { readonly type: 'tellSubscribers'; readonly news: News }
   /** Which of a run's results are stale has changed. */

@@ -4,6 +4,7 @@ import { hashOf } from '../../spec/hash';
 import { type Slot, slotAfter, slotDueAfter, slotDueBy } from '../../spec/schedule/timetable';
 import { describeDuration, iso, MINUTE } from '../../spec/time';
 import { loopError } from '../ancestry';
+import { slotsAwaitAssets } from '../data/updates';
 import { isPartial, runOfSlot } from '../date-runs';
 import { andThen, type Context, type Decision, type Effect, send, wake } from '../decision';
 import { datesOf } from '../intervals';
@@ -64,11 +65,6 @@ export function startDueRuns(record: DagRecord, context: Context): Decision<DagR
     slotsAwaitAssets(next) ? { record: next } : runOnAssets(next, context),
   );
   return andThen(started, (next) => andThen(watchDeadline(next, context), (watched) => warmUp(watched, context)));
-}
-
-/** With both, a slot waits for the assets, unless either may start a run. */
-export function slotsAwaitAssets({ schedule, assets }: DagRecord): boolean {
-  return schedule !== undefined && assets !== undefined && schedule.startsOn !== 'either';
 }
 
 const lacksAssets = (record: DagRecord): boolean => slotsAwaitAssets(record) && !assetsReady(record);

@@ -3,6 +3,7 @@ import type { DagSpec, Instant } from '../../spec/dag';
 import { ticksOf } from '../../spec/schedule/ticks';
 import { slotAfter, slotAtOrBefore } from '../../spec/schedule/timetable';
 import { iso } from '../../spec/time';
+import type { AssetLink } from '../asset';
 import { standsForItsDates } from '../date-runs';
 import type { GetFact } from '../facts';
 import type { RunRecord } from '../run/record';
@@ -16,16 +17,20 @@ export interface Producer {
   readonly task?: string;
 }
 
-/** The tasks that write an asset. Undefined if too many DAGs have to do with it to tell. */
-export function producersOf(asset: string, fact: GetFact): Producer[] | undefined {
-  const producers: Producer[] = [];
-  for (let page = 0, after: string | undefined; page < 20; page++) {
-    const { links, more } = fact('links', { asset, after });
-    producers.push(...links.flatMap(({ dagId, writes }) => writes.map((task) => ({ dagId, task }))));
-    if (!more) return producers;
-    after = links.at(-1)?.dagId;
+/** The DAGs that have to do with an asset. Undefined if there are too many to tell. */
+export function linksOf(asset: string, fact: GetFact): AssetLink[] | undefined {
+  const all: AssetLink[] = [];
+  for (let page = 0; page < 20; page++) {
+    const { links, more } = fact('links', { asset, after: all.at(-1)?.dagId });
+    all.push(...links);
+    if (!more) return all;
   }
   return undefined;
+}
+
+/** The tasks that write an asset. */
+export function producersOf(asset: string, fact: GetFact): Producer[] | undefined {
+  return linksOf(asset, fact)?.flatMap(({ dagId, writes }) => writes.map((task) => ({ dagId, task })));
 }
 
 /** The runs of a DAG that stand for some of an interval, each with the time that it stands for. */

@@ -46,3 +46,14 @@ export function gapsIn(wanted: Interval, others: readonly Interval[]): Interval[
   }
   return reached < endOf(wanted) ? [...gaps, { start: reached, end: wanted.end }] : gaps;
 }
+
+/** Gives those that overlap each piece, in one pass. The pieces must be asked for in order. */
+export function sweep<T extends Interval>(all: readonly T[]): (piece: Interval) => T[] {
+  const ahead = all.toSorted((a, b) => b.start - a.start);
+  let open: T[] = [];
+  return (piece) => {
+    const reached = ahead.splice(ahead.findLastIndex(({ start }) => start >= piece.end) + 1);
+    open = [...open, ...reached.reverse()].filter((one) => overlaps(one, piece));
+    return open;
+  };
+}

@@ -43,7 +43,7 @@ export function subscribe(subscription: Subscription): { rows: Row[]; effects: E
 }
 
 export function unsubscribe(subscription: Subscription): OutboxEffect {
-  return { do: 'unsubscribe', subscription };
+  return { do: 'deleteRow', row: { kind: 'subscription', value: subscription } };
 }
 
 /** Tells one page of subscribers. `goOn` gives the message by which the source comes back for the next. */

@@ -1,6 +1,7 @@
 import type { Instant } from '../../spec/dag';
 import { iso } from '../../spec/time';
 import type { JsonObject } from '../../spec/values/json';
+import type { DagRecord } from '../dag/record';
 import type { RunId } from '../launch';
 import type { Dates } from './interval';
 
@@ -18,6 +19,8 @@ export interface AssetUpdate {
   readonly dates?: Dates;
   /** It is no partition: its run was started before its interval was over, or has other writers still to finish. */
   readonly early?: true;
+  /** If its task had succeeded before in that run, when it first did. */
+  readonly firstAt?: Instant;
 }
 
 /** An update that a run was started for. */
@@ -27,6 +30,15 @@ export interface UsedUpdate extends Pick<AssetUpdate, 'id' | 'at' | 'by' | 'date
 
 export function usedUpdate(asset: string, { id, at, by, dates }: Omit<UsedUpdate, 'asset'>): UsedUpdate {
   return { asset, id, at, by, dates };
+}
+
+export function isFresh({ assetStates }: DagRecord, name: string): boolean {
+  return assetStates?.some(({ asset, fresh }) => fresh && asset === name) ?? false;
+}
+
+/** With both, a slot waits for the assets, unless either may start a run. */
+export function slotsAwaitAssets({ schedule, assets }: DagRecord): boolean {
+  return schedule !== undefined && assets !== undefined && schedule.startsOn !== 'either';
 }
 
 export function datesAsText(dates: Dates | undefined): Partial<Record<keyof Dates, string>> {

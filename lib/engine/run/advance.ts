@@ -9,6 +9,7 @@ import { Absent, sentenceOf } from '../values/evaluate';
 import { checkDependencies, checkOuterSetups, pastBlocker, type RuleResult } from './dependencies';
 import { awaitedBy, waitingFor } from './distant';
 import { renewResources } from './repairs/repair';
+import { type Taken, takenBy } from './results/handing-on';
 import { listOf, type OpenRun, scopeOf } from './run-scope';
 import { type Instance, isComposite, isItem, isMap, parentOf, seenFrom } from './states/instance';
 import type { InstanceStates } from './states/instance-states';
@@ -24,6 +25,8 @@ export class Advance {
   private readonly toVisit: Instance[] = [];
   /** The instances that write assets and have just succeeded. */
   writers: Instance[] = [];
+  /** What the instances that have just succeeded took from earlier dates. */
+  readonly taken: Taken[] = [];
 
   constructor(
     private readonly run: OpenRun,
@@ -120,6 +123,7 @@ export class Advance {
         this.consider([...this.states.inside(instance), instance]);
       } else if (kind.mode === 'instant') {
         const context = { run: this.run.record, scope: scopeOf(this.run, instance), now: this.context.now };
+        this.taken.push(...(takenBy(this.run, instance) ?? []));
         this.conclude(instance, { state: 'success', chose: storedChoice(instance.node, kind.choose(spec, context)) });
       } else {
         const deferrable = kind.mode === 'wait' || undefined;

@@ -13,14 +13,14 @@ import { type Advance, countsAsFailure } from './advance';
 import { endWait } from './data/awaiting';
 import { unsubscribeAll } from './data/inputs';
 import { isStillPrevious } from './data/previous';
-import { summariseStale } from './data/stale';
-import { writeAssets } from './data/writes';
 import { checkDeadlines } from './deadlines';
 import { backfillRequest, pastBlocker } from './dependencies';
 import { dispatch, isReady } from './dispatch';
 import { failedTasksOf, failureOf } from './failure';
-import { handOn } from './handing-on';
 import type { RunRecord } from './record';
+import { handOn, noteTaken } from './results/handing-on';
+import { summariseStale } from './results/stale-summary';
+import { writeAssets } from './results/writes';
 import type { OpenRun } from './run-scope';
 import { isSettled } from './states/instance-status';
 import { expectRun } from './warm/expecting';
@@ -66,7 +66,7 @@ export function proceed(run: OpenRun, advance: Advance, context: Context): Decis
     });
 
   if (record.state === 'queued' && !isDone()) {
-    if (record.awaiting && !record.stopping) apply(endWait({ ...run, record }));
+    if (record.awaiting && !record.stopping) apply(endWait({ ...run, record }, now));
     if (!record.claims && !record.awaiting && !record.stopping && now >= record.runAfter && !waitsOnlyForPast(states)) {
       const claims = claimsFor(record, context);
       record = { ...record, claims };
@@ -107,7 +107,7 @@ export function proceed(run: OpenRun, advance: Advance, context: Context): Decis
         timesOutAt: undefined,
         expireAt,
       });
-      apply(handOn({ ...run, record: { ...record, states: states.pack() } }, now));
+      effects.push(...handOn(run));
     }
     const { backfillId, repairId, id } = record;
     if (repairId !== undefined)
@@ -122,6 +122,7 @@ export function proceed(run: OpenRun, advance: Advance, context: Context): Decis
     enter('queued', { claims: undefined });
   }
 
+  if (advance.taken.length > 0) apply(noteTaken({ ...run, record }, advance.taken));
   apply(writeAssets({ ...run, record }, advance.writers, context));
   apply(summariseStale({ ...run, record }));
   apply(checkDeadlines({ ...run, record }, now));

@@ -10,13 +10,16 @@ import { isHeld, pauseOfQueued, recallQueued, requeue } from './admission';
 import type { Advance } from './advance';
 import { onBackfill, onBackfillCancelled } from './backfilling';
 import { applyRepair, begin, change, create, stop } from './change';
-import { onInput, reviewInputs } from './data/inputs';
-import { onPreviousChanged } from './handing-on';
+import { noteInput, reviewInputs } from './data/inputs';
+import { hasBegun } from './data/stale';
 import { expire, hasEnded, onPurge, sendToDag } from './lifecycle';
 import type { NewRun, RunMessage, RunRecord } from './record';
 import { onRepairStep } from './repair-step';
 import { previewRepair } from './repairs/repair-preview';
 import { omittedIn } from './repairs/subset';
+import { onHandOn, reviewTaken } from './results/handing-on';
+import { markRewritten, onReplaced } from './results/rewritten';
+import { reviewParent } from './results/triggered';
 import { type OpenRun, openRun } from './run-scope';
 import { followedBy } from './skip-list';
 import { isItem, parseInstance } from './states/instance';
@@ -45,19 +48,25 @@ export const runMachine: Machine<'run', RunRecord> = {
     }
     switch (message.type) {
       case 'started':
-      case 'ended':
         return change(record, context, (run, advance) => onAttempt(run, advance, message));
+      case 'ended':
+        return andThen(withInput(record, message, context), (noted) =>
+          change(noted, context, (run, advance) => onAttempt(run, advance, message)),
+        );
       case 'repair':
         return onRepair(record, message, context);
-      case 'input':
-        return onInput(openRun(record, context.fact), message);
       case 'inputChanged':
-        // It always writes, so that of two looks at once, the earlier cannot be the one that stands.
-        return record.expiring ? { record } : change(reviewInputs(openRun(record, context.fact), message), context);
+        return lookAgain(record, context, (run) => ({ record: reviewInputs(run, message) }));
       case 'previousChanged':
-        return andThen(onPreviousChanged(openRun(record, context.fact), message), (marked) =>
-          marked.expiring ? { record } : change(marked, context),
-        );
+        return lookAgain(record, context, reviewTaken);
+      case 'parentChanged':
+        return lookAgain(record, context, (run) => reviewParent(run, message.parent));
+      case 'rewritten':
+        return lookAgain(record, context, (run) => ({ record: markRewritten(run, [message.rewrite]) }));
+      case 'replaced':
+        return lookAgain(record, context, onReplaced);
+      case 'handOn':
+        return { record, effects: onHandOn(openRun(record, context.fact), message.after) };
       case 'backfillCancelled':
         return onBackfillCancelled(record, message.backfillId, context);
       case 'watch': {
@@ -98,6 +107,28 @@ function createAgain(record: RunRecord, run: NewRun, context: Context): Decision
     : { record, effects };
 }
 
+/** It always writes, so that of two looks at once, the earlier cannot be the one that stands. */
+function lookAgain(
+  record: RunRecord,
+  context: Context,
+  look: (run: OpenRun) => Decision<RunRecord>,
+): Decision<RunRecord> {
+  if (record.expiring) return { record };
+  return andThen(look(openRun(record, context.fact)), (seen) => change({ ...seen }, context));
+}
+
+function withInput(
+  record: RunRecord,
+  { input, instance: id, tryNumber }: RunMessage & { type: 'ended' },
+  { fact }: Context,
+): Decision<RunRecord> {
+  if (!input) return { record };
+  const run = openRun(record, fact);
+  const instance = parseInstance(run.states.graph, id);
+  const status = instance && run.states.get(instance);
+  return status?.tries === tryNumber && status.inFlight && hasBegun(status) ? noteInput(run, input) : { record };
+}
+
 function onAttempt(run: OpenRun, advance: Advance, message: RunMessage & { type: 'started' | 'ended' }): void {
   const { states } = run;
   const instance = parseInstance(states.graph, message.instance);
@@ -121,6 +152,7 @@ function onAttempt(run: OpenRun, advance: Advance, message: RunMessage & { type:
     const chose =
       wanted && message.outcome === 'success' ? storedChoice(instance.node, followedBy(run, instance)) : undefined;
     if (chose) states.set(instance, { state: 'success', tries, chose });
+    if (wanted && message.outcome === 'success') advance.taken.push(...(message.taken ?? []));
     advance.settled(instance);
   }
   const { state } = states.get(instance);

@@ -1,6 +1,7 @@
 import type { Instant, RunType } from '../../spec/dag';
 import type { JsonObject } from '../../spec/values/json';
 import type { Cause, Outcome } from '../attempt/record';
+import type { Rewrite } from '../data/rewrites';
 import type { News } from '../data/subscriptions';
 import type { UsedUpdate } from '../data/updates';
 import type { RunId } from '../launch';
@@ -13,7 +14,8 @@ import type { Watcher } from '../watchers';
 import type { Awaiting } from './data/awaiting';
 import type { Input } from './data/inputs';
 import type { StaleSummary } from './data/stale';
-import type { Unfinished } from './data/writes';
+import type { Taken } from './results/handing-on';
+import type { Unfinished } from './results/writes';
 import type { PackedStates } from './states/instance-states';
 
 export interface NewRun {
@@ -75,10 +77,13 @@ export interface RunRecord extends Omit<NewRun, 'params' | 'refused' | 'noDeadli
   readonly inputs?: readonly Input[];
   /** The instances that directly used a result which has since been redone. */
   readonly staleMarks?: readonly string[];
+  /** The run whose trigger started it, while that trigger is stale. */
+  readonly staleParent?: RunId;
   readonly stale?: StaleSummary;
   readonly unfinished?: readonly Unfinished[];
-  /** A digest of each value that later runs read from it through `previousOutput`. */
-  readonly handedOn?: Readonly<Record<string, string>>;
+  readonly taken?: readonly Taken[];
+  /** When it took its assets' updates, if it had waited for them. Any other run takes them as it is made. */
+  readonly updatesUsedAt?: Instant;
   readonly deadlineAt?: Instant;
   /** The first deadline that it missed. */
   readonly late?: string;
@@ -135,10 +140,14 @@ export type RunMessage =
   | { readonly type: 'create'; readonly run: NewRun; readonly watcher?: Watcher }
   | { readonly type: 'backfill'; readonly backfillId: string; readonly run: NewRun }
   | { readonly type: 'backfillCancelled'; readonly backfillId: string }
-  | ({ readonly type: 'repairStep'; readonly repairId: string } & Pick<RepairStep, 'clear' | 'fill'>)
-  /** These keys of an earlier run's `handedOn` got other values at that time. */
-  | { readonly type: 'previousChanged'; readonly keys: readonly string[]; readonly at: Instant }
-  | { readonly type: 'input'; readonly input: Input; readonly tryNumber: number }
+  | ({ readonly type: 'repairStep'; readonly repairId: string } & Pick<RepairStep, 'clear' | 'fill' | 'rewrites'>)
+  /** From itself, once its result is stored: tell later dates, from this run on. */
+  | { readonly type: 'handOn'; readonly after?: string }
+  | { readonly type: 'previousChanged' }
+  | { readonly type: 'parentChanged'; readonly parent: RunId }
+  | { readonly type: 'rewritten'; readonly rewrite: Rewrite }
+  /** A later run has taken the updates that had made this one stale. */
+  | { readonly type: 'replaced' }
   | ({ readonly type: 'inputChanged' } & News)
   /** A pause that holds tasks has begun. */
   | { readonly type: 'hold' }
@@ -151,6 +160,8 @@ export type RunMessage =
       readonly tryNumber: number;
       readonly outcome: Outcome;
       readonly due: boolean;
+      readonly input?: Input;
+      readonly taken?: readonly Taken[];
     }
   | {
       readonly type: 'repair';

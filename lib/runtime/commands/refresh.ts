@@ -54,7 +54,7 @@ export function createRefresh(services: Services, dispatcher: Dispatcher, trail:
 
   async function repeat(repairId: string): Promise<RepairStarted> {
     const repair = repairId === '' ? undefined : repairProgress(await findRepair(services, visibility, repairId));
-    return { count: 0, runs: [], blocked: 0, more: false, digest: digestOf([]), repair };
+    return { count: 0, ifChanged: 0, runs: [], blocked: 0, more: false, digest: digestOf([]), repair };
   }
 
   const once = (request: RepairOptions) => ({
@@ -133,7 +133,7 @@ export function createRefresh(services: Services, dispatcher: Dispatcher, trail:
           if (mayClear?.(dag.access) === false) throw mayNot(actor, dagId);
         }
         const title = `Refresh stale results${dagId === undefined ? '' : ` in ${dagId}`}`;
-        return start(await planRefresh(services, request, mayClear), title, request, actor);
+        return start(await planRefresh(services, request, reachOf(mayClear)), title, request, actor);
       },
       audit: (_request, actor) => ({ actor, action: 'refresh' }),
       isDryRun: (request) => request.dryRun,

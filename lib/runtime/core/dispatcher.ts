@@ -3,7 +3,7 @@ import type { Address, Call, Envelope, IdOf, Kind, MessageOf, OutboxEffect } fro
 import type { Instant } from '../../spec/dag';
 import { SECOND } from '../../spec/time';
 import type { Item, Key } from '../ports';
-import { keyOf, subscriptionKey, waiterKey } from '../store/keys';
+import { keyOf, rowKey, waiterKey } from '../store/keys';
 import { type OutboxEntry, type Records, storedIn } from '../store/stored';
 import { makeCall, warnOf } from './calls';
 import { type AnyRecord, type Batch, type Committed, commit, type Message, type Services } from './commit';
@@ -190,7 +190,7 @@ export class Dispatcher {
 
   private async perform(effect: OutboxEffect): Promise<void> {
     if (effect.do === 'send') await this.deliver(effect.envelope);
-    if (effect.do === 'unsubscribe') await this.services.ports.store.delete(subscriptionKey(effect.subscription));
+    if (effect.do === 'deleteRow') await this.services.ports.store.delete(rowKey(effect.row));
     if (effect.do === 'deleteWaiter') await this.services.ports.store.delete(waiterKey(effect.pool, effect.place));
     if (effect.do === 'dropNotes') await this.services.ports.agentNotes?.drop(effect.name, effect.mayBeAlive);
   }

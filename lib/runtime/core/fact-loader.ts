@@ -2,7 +2,15 @@ import { LRUCache } from 'lru-cache';
 import type { AttemptRecord } from '../../engine/attempt/record';
 import { outputOfAttempt } from '../../engine/attempt/waiting';
 import type { Address } from '../../engine/decision';
-import { type FactName, type Facts, type GetFact, type Memory, MissingFacts, type Question } from '../../engine/facts';
+import {
+  type FactName,
+  type Facts,
+  type GetFact,
+  type Memory,
+  MissingFacts,
+  type Question,
+  RUNS_AFTER,
+} from '../../engine/facts';
 import { logicalDateOf } from '../../engine/run-id';
 import { SPEC_FORMAT } from '../../spec/dag';
 import type { DagVersion } from '../../spec/deploy/manifest';
@@ -173,7 +181,7 @@ export class FactLoader {
       }
       case 'runsAfter': {
         const from = runOrder((logicalDateOf(question.about.runId) ?? 0) + 1);
-        return recordsIn<'run'>((await this.read(runsOf(question.about.dagId), { from, limit: 100 })).items);
+        return recordsIn<'run'>((await this.read(runsOf(question.about.dagId), { from, limit: RUNS_AFTER })).items);
       }
       case 'previousSuccess':
         return findPreviousSuccess(store, question.about, (hash) =>

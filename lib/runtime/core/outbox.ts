@@ -17,7 +17,7 @@ const STORED: Record<OutboxEffect['do'], true> = {
   send: true,
   publish: true,
   deleteWaiter: true,
-  unsubscribe: true,
+  deleteRow: true,
   dropNotes: true,
 };
 

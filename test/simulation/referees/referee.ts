@@ -98,7 +98,9 @@ export class Referee {
     if (row?.sk?.S?.startsWith('attempt/') && this.holds.isHolding)
       this.holds.onAttempt(storedIn(toItem(row)).record as AttemptRecord);
     if (!row?.pk?.S?.startsWith('runs/')) return;
-    const run = storedIn<'run'>(toItem(row)).record as RunRecord;
+    const run = storedIn<'run'>(toItem(row)).record;
+    // A date that a repair passes over has only an answer to send.
+    if (!run) return;
     this.holds.onRun(run);
     this.teardowns.onRun(run, this.dag(run.id.dagId));
     const name = `${run.id.dagId} ${run.id.runId}`;

@@ -79,15 +79,20 @@ export async function reportPlan(
       stage: ({ stage }) => stage,
       dag: ({ dagId }) => dagId,
       'logical date': ({ logicalDate }) => time(logicalDate),
-      tasks: ({ tasks, taskCount }) =>
-        tasks.slice(0, 5).join(', ') + (taskCount > 5 ? ` and ${taskCount - 5} more` : ''),
+      tasks: ({ tasks, taskCount, ifChanged }) =>
+        tasks.slice(0, 5).join(', ') +
+        (taskCount > 5 ? ` and ${taskCount - 5} more` : '') +
+        (ifChanged ? ' (if needed)' : ''),
     });
+    if (plan.count > plan.runs.length) out.say(`and ${counted(plan.count - plan.runs.length, 'more run')}`);
     if (plan.runs.length > 0) out.say();
     if (repair) out.say(`Repair ${repair.repairId} is `, stateSpan(repair.state), `: ${runCounts(repair)}.`);
     else
       out.say(
         plan.count > 0 ? `${counted(plan.count, 'run')} would run. This was a dry run.` : 'There is nothing to run.',
       );
+    if (plan.ifChanged > 0 && repair?.endedAt === undefined)
+      out.say(`It reruns ${plan.ifChanged} of them only if what an earlier date hands on comes out differently.`);
     if (plan.blocked > 0)
       out.say(
         `It leaves out ${counted(plan.blocked, 'run')} that you may not change, or whose inputs it cannot repair.`,

@@ -103,7 +103,7 @@ export function whyNeverCovered(run: OpenRun): Sentence | undefined {
 }
 
 /** Ends the wait if the run's condition now holds. From then on it follows the partitions that it goes on to use. */
-export function endWait(run: OpenRun): { record: RunRecord; effects: Effect[] } {
+export function endWait(run: OpenRun, now: Instant): { record: RunRecord; effects: Effect[] } {
   const { record, version, fact } = run;
   if (!record.awaiting || lacking(run)) return { record, effects: [] };
   const inputs = record.inputs?.map((input) => {
@@ -114,7 +114,11 @@ export function endWait(run: OpenRun): { record: RunRecord; effects: Effect[] } 
   if (!record.awaiting.used?.length) return { record: next, effects: [] };
   const { dagId } = record.id;
   return {
-    record: { ...next, assetUpdates: version.spec.refersTo?.assetUpdates && fact('dag', dagId)?.assetUpdates },
+    record: {
+      ...next,
+      updatesUsedAt: now,
+      assetUpdates: version.spec.refersTo?.assetUpdates && fact('dag', dagId)?.assetUpdates,
+    },
     effects: [
       send('dag', dagId, { type: 'updatesUsed', used: freshFor(run) }),
       unsubscribe(subscriptionOf(record, updatesTo(dagId))),

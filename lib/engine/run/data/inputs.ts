@@ -3,15 +3,15 @@ import { runsOver } from '../../data/coverage';
 import { gapsIn, type Interval, overlaps } from '../../data/interval';
 import { type News, type Subscription, subscribe, unsubscribe, updatesTo } from '../../data/subscriptions';
 import { type UsedUpdate, usedUpdate } from '../../data/updates';
-import type { Decision, Effect } from '../../decision';
+import type { Effect } from '../../decision';
 import type { GetFact } from '../../facts';
 import type { RunId } from '../../launch';
 import { graphOf, type Node, reach } from '../graph';
-import type { RunMessage, RunRecord } from '../record';
+import type { RunRecord } from '../record';
 import type { OpenRun } from '../run-scope';
-import { type Instance, parseInstance } from '../states/instance';
+import type { Instance } from '../states/instance';
 import { InstanceStates } from '../states/instance-states';
-import { hasBegun, staleIn, usersOf, withMarks } from './stale';
+import { staleIn, usersOf, withMarks } from './stale';
 
 /** Something outside a run that the run has used: partitions of an asset, or runs of another DAG. */
 export interface Input extends Pick<Subscription, 'source' | 'interval'> {
@@ -36,7 +36,7 @@ interface Reading {
   readonly staleParts: readonly { readonly run: RunId; readonly task?: string }[];
 }
 
-export function subscriptionOf({ id }: RunRecord, { source, interval }: News): Subscription {
+export function subscriptionOf({ id }: Pick<RunRecord, 'id'>, { source, interval }: News): Subscription {
   return { source, interval, who: { kind: 'run', id } };
 }
 
@@ -109,14 +109,16 @@ export function isFollowed({ source, interval, version }: Input, fact: GetFact):
   return !('dagId' in source) || (fact('dag', source.dagId)?.expiredBefore ?? -Infinity) <= interval.start;
 }
 
+export function isAbout({ source, interval }: News, news: News): boolean {
+  return JSON.stringify(source) === JSON.stringify(news.source) && overlaps(interval, news.interval);
+}
+
 /** Looks again at a run's inputs, or at those that some news is about, and marks the tasks that used an earlier version. */
 export function reviewInputs(run: OpenRun, news?: News): RunRecord {
   const { record, fact } = run;
   if (!record.inputs) return record;
-  const isNews = ({ source, interval }: Input): boolean =>
-    !news || (JSON.stringify(source) === JSON.stringify(news.source) && overlaps(interval, news.interval));
   const inputs = record.inputs.map((input) =>
-    isNews(input) && isFollowed(input, fact) ? { ...input, ...readInput(input, fact).seen } : input,
+    (!news || isAbout(input, news)) && isFollowed(input, fact) ? { ...input, ...readInput(input, fact).seen } : input,
   );
   const changed = inputs.filter(({ version }, at) => version !== record.inputs?.[at]?.version);
   return withMarks(
@@ -126,17 +128,20 @@ export function reviewInputs(run: OpenRun, news?: News): RunRecord {
   );
 }
 
-/** A task that waited for another DAG says what it found. */
-export function onInput(
-  { record, states }: OpenRun,
-  { input, tryNumber }: RunMessage & { type: 'input' },
-): Decision<RunRecord> {
-  const instance = parseInstance(states.graph, input.instance ?? '');
-  const status = instance && states.get(instance);
+/** Follows what a task that waited for another DAG has found. Its attempt stored the subscription, so this is the second look. */
+export function noteInput(run: OpenRun, input: Input): { record: RunRecord; effects: Effect[] } {
+  const { record, fact } = run;
+  const subscription = subscriptionOf(record, input);
   const others = record.inputs?.filter((other) => other.instance !== input.instance) ?? [];
-  if (status?.tries !== tryNumber || !hasBegun(status) || record.expiring || others.length >= LIMITS.inputsOfRun)
-    return { record };
-  return { record: { ...record, inputs: [...others, input] }, ...subscribe(subscriptionOf(record, input)) };
+  if (others.length >= LIMITS.inputsOfRun) {
+    const isShared = others.some((other) => isAbout(other, input));
+    return { record, effects: isShared ? [] : [unsubscribe(subscription)] };
+  }
+  const isKnown = 'dagId' in input.source && fact('dag', input.source.dagId)?.hasSubscribers;
+  return {
+    record: reviewInputs({ ...run, record: { ...record, inputs: [...others, input] } }, input),
+    effects: isKnown ? [] : subscribe(subscription).effects,
+  };
 }
 
 export function unsubscribeAll(record: RunRecord): Effect[] {

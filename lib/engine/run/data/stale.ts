@@ -1,5 +1,6 @@
 import { intervalOf } from '../../data/interval';
 import { type Effect, send } from '../../decision';
+import type { RunId } from '../../launch';
 import { isFinal } from '../../states';
 import type { Node } from '../graph';
 import type { RunRecord } from '../record';
@@ -20,6 +21,8 @@ export interface StaleSummary {
   readonly count: number;
   /** The tasks among them that write assets. */
   readonly writers?: readonly string[];
+  /** The runs that the triggers among them started. */
+  readonly children?: readonly RunId[];
 }
 
 export function hasBegun({ state }: InstanceStatus): boolean {
@@ -36,14 +39,17 @@ export function outsideMaps(node: Node): Node {
   return node.depth > 0 && node.group ? outsideMaps(node.group) : node;
 }
 
-/** The instances that an input went to: those that say that they read the asset, or else the first of the run. */
-export function usersOf({ source, instance, runId }: Input, { graph }: InstanceStates): Instance[] {
-  if ('asset' in source) {
-    const readers = [...graph.byId.values()].filter(({ spec }) => spec.reads?.includes(source.asset));
-    const nodes = readers.length > 0 ? readers : graph.top.filter(({ upstream }) => upstream.length === 0);
-    return nodes.map((node) => ({ node: outsideMaps(node), indices: [] }));
-  }
-  const waiter = parseInstance(graph, instance ?? '');
+/** The instances that say that they read an asset, or else the first of the run. */
+export function readersOf(asset: string, { graph }: InstanceStates): Instance[] {
+  const readers = [...graph.byId.values()].filter(({ spec }) => spec.reads?.includes(asset));
+  const nodes = readers.length > 0 ? readers : graph.top.filter(({ upstream }) => upstream.length === 0);
+  return nodes.map((node) => ({ node: outsideMaps(node), indices: [] }));
+}
+
+/** The instances that an input went to. */
+export function usersOf({ source, instance, runId }: Input, states: InstanceStates): Instance[] {
+  if ('asset' in source) return readersOf(source.asset, states);
+  const waiter = parseInstance(states.graph, instance ?? '');
   // To run a trigger again would start another run, so only what follows it is stale.
   return !waiter ? [] : runId === undefined ? [waiter] : nextAfter(waiter, new Set());
 }
@@ -81,11 +87,20 @@ export function afterRepair({ record, states }: Marked, finished: ReadonlySet<st
   const inputs = record.inputs?.map((input) =>
     input.instance === undefined || isKept(input.instance) ? input : { ...input, version: undefined, stale: undefined },
   );
+  const taken = record.taken?.filter(({ reader }) => {
+    const instance = parseInstance(states.graph, reader);
+    return instance && [...states.walk([instance])].some((part) => states.get(part).state === 'success');
+  });
   const redone = [...states.walk()].filter(
     (instance) => states.get(instance).state === 'none' && finished.has(instanceId(instance)) && leavesResult(instance),
   );
   const passed = new Set<string>();
-  const kept = { ...record, inputs, staleMarks: staleMarks?.length ? staleMarks : undefined };
+  const kept = {
+    ...record,
+    inputs,
+    taken: taken?.length ? taken : undefined,
+    staleMarks: staleMarks?.length ? staleMarks : undefined,
+  };
   return withMarks(
     kept,
     states,
@@ -96,6 +111,7 @@ export function afterRepair({ record, states }: Marked, finished: ReadonlySet<st
 /** The instances that are marked or use a stale input, and all that are inside them or follow them. */
 function affectedIn({ record, states }: Marked): Instance[] {
   const starts = [
+    ...(record.staleParent ? states.graph.top.map((node) => ({ node, indices: [] })) : []),
     ...(record.staleMarks ?? []).flatMap((id) => parseInstance(states.graph, id) ?? []),
     ...(record.inputs ?? []).flatMap((input) => (input.stale ? usersOf(input, states) : [])),
   ];
@@ -118,7 +134,8 @@ export function staleIn(run: Marked): Map<string, Instance> {
 }
 
 /** What to clear so that nothing is stale. It takes in what was skipped or failed on the way, to be decided again. */
-export function toRefresh(run: Marked): string[] {
+export function toRefresh({ record, states }: Marked): string[] {
+  const run = { record: { ...record, staleParent: undefined }, states };
   if (staleIn(run).size === 0) return [];
   const chosen = affectedIn(run).filter((instance) => {
     const status = run.states.get(instance);
@@ -129,27 +146,9 @@ export function toRefresh(run: Marked): string[] {
   return chosen.filter((instance) => !isInsideAnother(instance)).map(instanceId);
 }
 
-/** Brings the summary up to date, and passes the news on to the run's partitions and to whatever has waited for it. */
-export function summariseStale(run: OpenRun): { record: RunRecord; effects: Effect[] } {
-  const { record, version } = run;
-  if (!record.stale && !record.staleMarks && !record.inputs?.some(({ stale }) => stale)) return { record, effects: [] };
-  const stale = [...staleIn(run).values()];
-  const count = stale.filter((instance) => !isComposite(instance)).length;
-  const writing = stale
-    .filter((instance) => instance.node.spec.writes && !isItem(instance))
-    .map(({ node }) => node.spec);
-  const newly = writing.filter(({ id }) => !record.stale?.writers?.includes(id));
-  const writers = writing.length > 0 ? writing.map(({ id }) => id) : undefined;
-  if (count === (record.stale?.count ?? 0) && newly.length === 0 && writers?.length === record.stale?.writers?.length)
-    return { record, effects: [] };
+/** For a run that has been replaced, and so may have stopped being stale without writing its partitions again. */
+export function reviewPartitions({ record, states, version }: OpenRun): Effect[] {
+  const assets = record.stale?.writers?.flatMap((task) => states.graph.byId.get(task)?.spec.writes ?? []) ?? [];
   const interval = intervalOf(record, version.spec);
-  return {
-    record: { ...record, stale: count > 0 ? { count, writers } : undefined },
-    effects: [
-      ...newly.flatMap(({ writes = [] }) =>
-        writes.map((asset) => send('partition', { asset, ...interval }, { type: 'review' })),
-      ),
-      send('dag', record.id.dagId, { type: 'resultsChanged', runId: record.id.runId }),
-    ],
-  };
+  return assets.map((asset) => send('partition', { asset, ...interval }, { type: 'review', mayLift: true }));
 }

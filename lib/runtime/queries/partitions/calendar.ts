@@ -1,6 +1,6 @@
 import type { DagRecord } from '../../../engine/dag/record';
 import { runsOver } from '../../../engine/data/coverage';
-import { gapsIn, type Interval, overlaps } from '../../../engine/data/interval';
+import { gapsIn, type Interval, overlaps, sweep } from '../../../engine/data/interval';
 import { type GetFact, gather } from '../../../engine/facts';
 import { instantOf } from '../../../engine/intervals';
 import type { RunId } from '../../../engine/launch';
@@ -83,17 +83,6 @@ function piecesOf({ start, end }: Interval, unit: Unit, pacer: DagRecord | undef
     at = next;
   }
   return pieces;
-}
-
-/** Gives those that overlap each piece, in one pass. The pieces must be asked for in order. */
-function sweep<T extends Interval>(all: readonly T[]): (piece: Interval) => T[] {
-  const ahead = all.toSorted((a, b) => b.start - a.start);
-  let open: T[] = [];
-  return (piece) => {
-    const reached = ahead.splice(ahead.findLastIndex(({ start }) => start >= piece.end) + 1);
-    open = [...open, ...reached.reverse()].filter((one) => overlaps(one, piece));
-    return open;
-  };
 }
 
 function cellsOf(

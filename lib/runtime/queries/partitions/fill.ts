@@ -1,15 +1,17 @@
 import { partitionRunId } from '../../../engine/dag/partitions';
 import type { DagRecord } from '../../../engine/dag/record';
-import { gapsIn, type Interval, intervalOf, overlaps } from '../../../engine/data/interval';
+import { whyNever } from '../../../engine/data/coverage';
+import { gapsIn, type Interval, intervalOf, sweep } from '../../../engine/data/interval';
 import { runOfSlot } from '../../../engine/date-runs';
 import { type GetFact, gather } from '../../../engine/facts';
 import type { NewRun, RunRecord } from '../../../engine/run/record';
 import { openRun, progressOf } from '../../../engine/run/run-scope';
 import { instanceId, isComposite } from '../../../engine/run/states/instance';
+import { render } from '../../../engine/sentence';
 import { isFailure } from '../../../engine/states';
 import { followedIn, needsPartitions, only, partitionsIn, unmet } from '../../../spec/assets';
 import type { Instant } from '../../../spec/dag';
-import { Refusal } from '../../../spec/errors';
+import { invalidField, Refusal } from '../../../spec/errors';
 import { LIMITS } from '../../../spec/limits';
 import { ticksOf } from '../../../spec/schedule/ticks';
 import { type Slot, slotAfter } from '../../../spec/schedule/timetable';
@@ -75,27 +77,31 @@ export async function planFill(
     };
     const condition = dag.assets && only(dag.assets, (leaf) => typeof leaf !== 'string');
     const inputs = new Map<string, Covered[]>();
-    const lacks = (wanted: Interval) =>
+    const lacks = (wanted: Interval, known = inputs) =>
       condition &&
       unmet(
         condition,
-        (leaf) => typeof leaf === 'string' || gapsIn(wanted, inputs.get(leaf.partitionsOf) ?? []).length === 0,
+        (leaf) => typeof leaf === 'string' || gapsIn(wanted, known.get(leaf.partitionsOf) ?? []).length === 0,
       );
     for (const name of partitionsIn(condition)) inputs.set(name, await present(name, span));
     for (const name of partitionsIn(condition))
       if (partitionsIn(lacks(span)).includes(name)) inputs.set(name, await upstream(name, span));
 
-    const steps = [...inputs.values()].flat().filter((one) => one.by);
+    const sweeps = [...inputs].map(([name, covered]) => [name, sweep(covered)] as const);
     const candidates = await read((fact) =>
-      gather(fillers, (one) => ({ one, made: candidateOf(writer, one, by, fact) })),
+      gather(
+        fillers.toSorted((a, b) => a.start - b.start),
+        (one) => ({ one, made: candidateOf(writer, one, by, fact) }),
+      ),
     );
     return candidates.flatMap(({ one: { start, end }, made }) => {
       const name = nameOf(made.run.id);
-      if (!mayChange || lacks({ start, end })) {
+      const used = new Map(sweeps.map(([asset, within]) => [asset, within({ start, end })]));
+      if (!mayChange || lacks({ start, end }, used)) {
         blocked.add(name);
         return [];
       }
-      const follows = steps.flatMap((step) => (overlaps(step, { start, end }) && step.by?.run.id) || []);
+      const follows = [...used.values()].flat().flatMap((step) => step.by?.run.id ?? []);
       const candidate = planned.get(name) ?? { ...made, follows };
       if (planned.set(name, candidate).size > LIMITS.refreshRuns) throw tooManyRuns();
       return { start, end, by: candidate };
@@ -113,7 +119,14 @@ export async function planFill(
   const { from, to } = readDateRange(range, pacer?.timezone ?? 'UTC');
   // A slot that starts before the range is no part of it.
   const start = (pacer?.schedule && ticksOf(pacer.schedule, pacer.timezone).after(from - 1)) ?? from;
-  if (start <= to) await cover(asset, { start, end: to + 1 }, []);
+  const wanted = { start, end: to + 1 };
+  const covered = start <= to ? await cover(asset, wanted, []) : [wanted];
+  if (covered.length === 0) {
+    const dagIds = writers.map(({ dag }) => dag.id);
+    const never = await read((fact) => whyNever([wanted], dagIds, fact));
+    if (never && blocked.size === 0)
+      throw invalidField('from', `${render(never)} Choose other dates, or change that schedule.`);
+  }
   return planRepair([...planned.values()], { blocked: blocked.size });
 }
 
@@ -131,11 +144,12 @@ function slotsIn(dag: DagRecord, gap: Interval, now: Instant, fact: GetFact): Fi
   )
     if (slots.push(slot) > LIMITS.refreshRuns) throw tooManyRuns();
   const runs = slots.length > 0 ? fact('runsBetween', { dagId, from, to: gap.end - 1 }) : [];
+  const runsAt = sweep(runs.map((run) => ({ start: run.logicalDate, end: run.logicalDate, run })));
   return slots.map((one) => ({
     ...intervalOf(one, dag),
     ...runOfSlot(
       one,
-      runs.filter(({ logicalDate }) => logicalDate === one.logicalDate),
+      runsAt({ start: one.logicalDate, end: one.logicalDate + 1 }).map(({ run }) => run),
     ),
     dates: { ...one, type: 'backfill' },
   }));

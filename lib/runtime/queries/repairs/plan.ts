@@ -10,7 +10,7 @@ import { iso } from '../../../spec/time';
 import type { RepairPlanView } from '../../views/repairs';
 
 /** A run that a repair may take in. */
-export interface Candidate extends Pick<RepairStep, 'clear' | 'fill'> {
+export interface Candidate extends Pick<RepairStep, 'clear' | 'fill' | 'rewrites' | 'ifChanged'> {
   readonly run: Pick<RunRecord, 'id' | 'logicalDate' | 'timezone'>;
   /** That of the version on which it would run. */
   readonly spec: DagSpec;
@@ -78,7 +78,7 @@ export function planRepair(candidates: readonly Candidate[], { more = false, blo
         .filter((name) => known.has(name)),
     ]);
     left.set(candidate, before.size);
-    for (const name of before) waiting.set(name, [...(waiting.get(name) ?? []), candidate]);
+    for (const name of before) if (!waiting.get(name)?.push(candidate)) waiting.set(name, [candidate]);
   }
   const staged: (Candidate & { stage: number })[] = [];
   let ready = candidates.filter((candidate) => left.get(candidate) === 0);
@@ -88,19 +88,29 @@ export function planRepair(candidates: readonly Candidate[], { more = false, blo
     for (const candidate of next) left.set(candidate, (left.get(candidate) ?? 0) - 1);
     ready = [...new Set(next)].filter((candidate) => left.get(candidate) === 0);
   }
+  const certain = (some: readonly Candidate[]): number => some.filter(({ ifChanged }) => !ifChanged).length;
   return {
-    steps: staged.map(({ run, stage, clear, fill }) => ({ run: run.id, stage, clear, fill })),
+    steps: staged.map(({ run, stage, clear, fill, rewrites, ifChanged }) => ({
+      run: run.id,
+      stage,
+      clear,
+      fill,
+      rewrites,
+      ifChanged,
+    })),
     preview: {
       count: staged.length,
-      runs: staged.slice(0, RUNS_SHOWN).map(({ run, stage, tasks }) => ({
+      ifChanged: staged.length - certain(staged),
+      runs: staged.slice(0, RUNS_SHOWN).map(({ run, stage, tasks, ifChanged }) => ({
         ...run.id,
         logicalDate: iso(run.logicalDate),
         timezone: run.timezone ?? 'UTC',
         stage,
         tasks: tasks.slice(0, TASKS_SHOWN),
         taskCount: tasks.length,
+        ifChanged,
       })),
-      blocked: blocked + candidates.length - staged.length,
+      blocked: blocked + certain(candidates) - certain(staged),
       more,
       digest: digestOf(staged.map(({ run, stage, tasks, clear }) => [nameOf(run.id), stage, tasks.toSorted(), clear])),
     },

@@ -85,7 +85,8 @@ export async function planRange(
     });
   });
   if (!acrossDags) return planRepair(redone);
-  const { candidates, blocked } = await followDownstream(services, redone, reach);
+  const { candidates, blocked, more } = await followDownstream(services, redone, reach);
+  if (more) throw tooManyRuns();
   return planRepair(candidates, { blocked });
 }
 

@@ -1,10 +1,9 @@
 import { gather } from '../../../engine/facts';
 import type { RunId } from '../../../engine/launch';
-import { isFollowed, readInput } from '../../../engine/run/data/inputs';
-import { toRefresh } from '../../../engine/run/data/stale';
+import { isFollowed } from '../../../engine/run/data/inputs';
+import { menderOf, mendersOf } from '../../../engine/run/results/triggered';
 import { openRun } from '../../../engine/run/run-scope';
 import { LIMITS } from '../../../spec/limits';
-import type { DagVisibility } from '../../access/visibility';
 import type { Services } from '../../core/commit';
 import type { Store } from '../../ports';
 import { readDags } from '../../store/find';
@@ -12,7 +11,8 @@ import { keyOf, startingWith } from '../../store/keys';
 import { LISTS } from '../../store/listings';
 import { type IndexReader, pagesOf } from '../../store/paging';
 import { recordsIn } from '../../store/stored';
-import { type Candidate, type Planned, planRepair } from './plan';
+import { followDownstream, type Redone, RUNS_AT_ONCE, refreshOf } from './downstream';
+import { nameOf, type Planned, planRepair, type Reach } from './plan';
 
 export interface RefreshRequest {
   /** Only this DAG's runs. By default, those of every DAG. */
@@ -24,12 +24,10 @@ export function staleIndex(store: Store, dagId: string | undefined): IndexReader
   return (range) => store.listIndex('byParent', LISTS.staleRuns, { ...range, ...(dagId && startingWith(`${dagId}/`)) });
 }
 
-/** Plans to rerun all that is stale in the DAGs that `mayClear` allows. */
-export async function planRefresh(
-  { ports: { store }, factLoader }: Services,
-  { dagId }: RefreshRequest,
-  mayClear: DagVisibility | undefined,
-): Promise<Planned> {
+/** Plans to rerun all that is stale, and all that doing so would make stale. */
+export async function planRefresh(services: Services, { dagId }: RefreshRequest, allowed: Reach): Promise<Planned> {
+  const { store } = services.ports;
+  const reach: Reach = { ...allowed, sees: (dag) => dag.id === (dagId ?? dag.id) && allowed.sees(dag) };
   const ids: RunId[] = [];
   for await (const { items } of pagesOf((after) => staleIndex(store, dagId)({ after, limit: 500 }))) {
     const listed = items.map(({ summary }) => JSON.parse(summary) as RunId);
@@ -39,31 +37,30 @@ export async function planRefresh(
     );
     for (const { dagId, runId } of listed) {
       const dag = dags.get(dagId);
-      if (dag && !dag.retired && (mayClear?.(dag.access) ?? true)) ids.push({ dagId, runId });
+      if (dag && !dag.retired && reach.mayChange(dag)) ids.push({ dagId, runId });
     }
     if (ids.length > LIMITS.refreshRuns) break;
   }
   const keys = ids.slice(0, LIMITS.refreshRuns).map((id) => keyOf({ kind: 'run', id }));
   // The index can lag behind.
   const runs = recordsIn<'run'>(keys.length > 0 ? await store.getMany(keys) : []).filter(({ stale }) => stale);
-  const candidates: Candidate[] = [];
+  const stale: Redone[] = [];
   // A few at a time, since each may read a month of partitions.
-  for (let from = 0; from < runs.length; from += 25) {
-    const some = await factLoader.withFacts((fact) =>
-      gather(runs.slice(from, from + 25), (run): Candidate => {
-        const open = openRun(run, fact);
+  for (let from = 0; from < runs.length; from += RUNS_AT_ONCE) {
+    const some = await services.factLoader.withFacts((fact) =>
+      gather(runs.slice(from, from + RUNS_AT_ONCE), (run): Redone => {
         const inputs = (run.inputs ?? []).filter((input) => input.stale && isFollowed(input, fact));
-        return {
-          run,
-          spec: open.version.spec,
-          clear: 'stale',
-          tasks: toRefresh(open),
-          needs: inputs.flatMap((input) => readInput(input, fact).staleParts.map((part) => part.run)),
-          follows: [],
-        };
+        const redone = refreshOf(openRun(run, fact));
+        const needs = inputs.flatMap((input) => mendersOf(run, input, fact));
+        return { ...redone, needs: redone.tasks.length > 0 || !run.staleParent ? needs : [menderOf(run.id, fact)] };
       }),
     );
-    candidates.push(...some);
+    stale.push(...some);
   }
-  return planRepair(candidates, { more: ids.length > LIMITS.refreshRuns });
+  const names = new Set(runs.map(({ id }) => nameOf(id)));
+  const isNotReplaced = ({ tasks, needs }: Redone) => tasks.length > 0 || !needs.every((id) => names.has(nameOf(id)));
+  const { candidates, blocked, more } = await followDownstream(services, stale.filter(isNotReplaced), reach, {
+    toLaterDates: true,
+  });
+  return planRepair(candidates, { blocked, more: more || ids.length > LIMITS.refreshRuns });
 }

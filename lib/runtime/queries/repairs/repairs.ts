@@ -21,6 +21,7 @@ export function repairProgress({
   createdAt,
   endedAt,
   total,
+  unneeded = 0,
   active,
   counts,
 }: RepairRecord): RepairProgress {
@@ -34,7 +35,7 @@ export function repairProgress({
     dagIds: [...dagIds],
     state,
     ...times,
-    total,
+    total: total - unneeded,
     counts,
     active: active.map(({ run }) => run),
   };

@@ -7,6 +7,7 @@ import type { Graph, Node } from '../graph';
 import type { RunRecord } from '../record';
 import type { OpenRun } from '../run-scope';
 import type { Instance } from '../states/instance';
+import { firstSuccessOf } from './rewritten';
 
 // Each writer's success updates its assets. But where several tasks of a run write one asset, each makes only a share
 // of the partition, which must wait for the rest.
@@ -62,12 +63,14 @@ export function writeAssets(
   for (const { node } of writers) {
     const { id, writes = [] } = node.spec;
     const jointIn = writes.length > 1 ? record.version : undefined;
+    const wasRepaired = record.requests !== undefined || record.reopenedAt !== undefined;
+    const firstAt = wasRepaired ? firstSuccessOf(run, node, 1) : undefined;
     for (const asset of writes) {
       const isShare = standsForItsDates(record) && !isWritten(asset, run);
       if (isShare) unfinished.set(asset, id);
       else unfinished.delete(asset);
       const early = isShare || !standsForItsDates(record) || undefined;
-      const update = { ...updateBy(id, String(node.order), run, context), jointIn, early };
+      const update = { ...updateBy(id, String(node.order), run, context), jointIn, early, firstAt };
       effects.push(send('asset', asset, { type: 'update', update }));
     }
   }
@@ -76,7 +79,9 @@ export function writeAssets(
     if (!isWritten(asset, run)) continue;
     unfinished.delete(asset);
     const update = updateBy(task, 'rest', run, context);
-    effects.push(send('partition', { asset, ...intervalOf(record, version.spec) }, { type: 'written', update }));
+    effects.push(
+      send('partition', { asset, ...intervalOf(record, version.spec) }, { type: 'written', update, tell: 'all' }),
+    );
   }
   const left = [...unfinished].map(([asset, task]) => ({ asset, task }));
   return { record: { ...record, unfinished: left.length > 0 ? left : undefined }, effects };
