@@ -26,7 +26,5 @@ test("a sample of Airflow's own examples runs to the states that it had under Ai
     const { items } = await leeward.runtime.dags({ limit: 100 });
     expect(items).toHaveLength(12);
     for (const { id } of items)
-      expect({ id, expect: await leeward.outcomeOf(id, { logicalDate }) }).toEqual(
-        cases.find((each) => each.id === id),
-      );
+      expect(await leeward.outcomeOf(id, { logicalDate }), id).toEqual(cases.find((each) => each.id === id)?.expect);
   }));

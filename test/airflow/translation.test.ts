@@ -255,6 +255,8 @@ test("a wait has the limits that Airflow's sensor would keep to", () => {
   expect(taskOf('limits', 'pokes')).not.toHaveProperty('onTimeout', 'skip');
   expect(taskOf('limits', 'once')).toMatchObject({ timeoutMs: 1000 });
   expect(taskOf('limits', 'silent')).toMatchObject({ onFailure: 'wait' });
+  expect(taskOf('limits', 'deferred')).toMatchObject({ type: 'wait' });
+  expect(taskOf('limits', 'deferred')).not.toHaveProperty('timeoutMs', 6 * HOUR);
 });
 
 test("Python renders a trigger's conf if the task has its own params or way of rendering", () => {

@@ -93,16 +93,23 @@ def _duration(value: object) -> timedelta:
     raise UntranslatableError
 
 
+def _limits_of_a_moment(task: Any, findings: Findings) -> Step:
+    """Deferred, these sensors give their trigger no timeout, and so wait however long it takes."""
+    if getattr(task, "deferrable", False) or "DateTimeSensorAsync" in operator_names(type(task)):
+        return present(timeoutMs=milliseconds(task.execution_timeout))
+    return sensor_limits(task, findings)
+
+
 def _time_of_day(task: Any, findings: Findings) -> Step:
     dag = task.dag
     time = task.target_datetime.astimezone(dag.timezone)
     if schedule_zone(dag) != zone_name(dag.timezone):
         raise UntranslatableError
-    return {"type": "wait", "timeOfDay": time.strftime("%H:%M:%S"), **sensor_limits(task, findings)}
+    return {"type": "wait", "timeOfDay": time.strftime("%H:%M:%S"), **_limits_of_a_moment(task, findings)}
 
 
 def _date_time(task: Any, findings: Findings) -> Step:
-    return {"type": "wait", "until": time_of(task.target_time, task), **sensor_limits(task, findings)}
+    return {"type": "wait", "until": time_of(task.target_time, task), **_limits_of_a_moment(task, findings)}
 
 
 def _time_delta(task: Any, findings: Findings) -> Step:

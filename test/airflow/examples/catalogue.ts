@@ -30,12 +30,8 @@ export const LEFT_OUT: Readonly<Record<string, string>> = {
   'standard/example_python_operator.py': INSTALLS,
 };
 
-/** `dag.test()` runs one task of one DAG at a time, so these never end under it. They count against Leeward. */
-export const NEVER_END: Readonly<Record<string, string>> = {
-  example_external_task: 'waits for a DAG that it triggers',
-  example_external_task_marker_child: 'waits for another DAG',
-  example_sensors: 'waits for a file that another of its tasks makes',
-};
+/** What Airflow's default connection and `airflow_local_settings.py` give to both sides. */
+export const ENVIRONMENT = { AIRFLOW_CONN_FS_DEFAULT: 'fs://?path=%2F', PYTHONPATH: __dirname };
 
 /** What these do depends on the day or the hour, so Airflow runs them afresh for each comparison. */
 export const READ_THE_CLOCK = ['example_branch_datetime_operator_2', 'example_weekday_branch_operator'];

@@ -6,6 +6,7 @@ import type { LocalInstallation } from '../../../lib/local/installation';
 import type { TaskNode } from '../../../lib/runtime/views/dags';
 import type { RunResult } from '../../../lib/runtime/views/runs';
 import type { Json } from '../../../lib/spec/values/json';
+import { TESTER } from '../../../lib/testing/test-run';
 import { airflowPython } from '../../support/airflow';
 import { LocalApp, serveApp } from '../../support/local-app';
 import { OFFLINE } from '../../support/offline';
@@ -64,8 +65,22 @@ export class LocalAirflow extends LocalApp {
   }
 
   /** One manual run, in the terms of a recording. */
-  async outcomeOf(dagId: string, { logicalDate, params }: Omit<Conditions, 'environment'>): Promise<Outcome> {
-    const result = await this.run(dagId, { logicalDate, params: params?.[dagId] });
+  async outcomeOf(dagId: string, conditions: Omit<Conditions, 'environment'>): Promise<Outcome> {
+    return this.outcomeIn(await this.runAsRecorded(dagId, conditions));
+  }
+
+  async runAsRecorded(dagId: string, conditions: Omit<Conditions, 'environment'>): Promise<RunResult> {
+    const { logicalDate, params, assetEvents, underScheduler } = conditions;
+    for (const asset of assetEvents?.[dagId] ?? []) {
+      // An asset is known only once the messages that follow a deploy have arrived.
+      await this.runtime.settle();
+      await this.runtime.updateAsset(asset, TESTER, {});
+    }
+    for (const other of underScheduler?.[dagId] ?? []) await this.runtime.resume(other, TESTER, {});
+    return this.run(dagId, { logicalDate, params: params?.[dagId] });
+  }
+
+  async outcomeIn(result: RunResult): Promise<Outcome> {
     const { tasks } = await this.runtime.run(result);
     return { run: result.state, tasks: statesOf(result, tasks), results: this.takeResults() };
   }

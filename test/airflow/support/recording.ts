@@ -19,12 +19,21 @@ export interface Conditions {
   readonly environment: Readonly<Record<string, string>>;
   /** By DAG id, for those that need some. */
   readonly params?: Readonly<Record<string, JsonObject>>;
+  /** By DAG id, the assets that have one update before it runs. */
+  readonly assetEvents?: Readonly<Record<string, readonly string[]>>;
+  /** The DAGs that `dag.test()` cannot run, each with those that it triggers. */
+  readonly underScheduler?: Readonly<Record<string, readonly string[]>>;
 }
 
 /** What the real Airflow did with one manual run of each DAG. */
 export interface Recording extends Conditions {
   readonly recordedWith: string;
-  readonly cases: readonly { readonly id: string; readonly expect: Outcome }[];
+  readonly cases: readonly {
+    readonly id: string;
+    readonly expect: Outcome;
+    /** By the id of each task that failed, its exception's type and first line. */
+    readonly causes?: Readonly<Record<string, string>>;
+  }[];
 }
 
 export const DATA = join(__dirname, '../../data/airflow');
@@ -43,7 +52,8 @@ export async function recordWithAirflow(
   conditions: Conditions,
   dagIds: readonly string[] = [],
 ): Promise<Recording> {
-  const { logicalDate, environment, params } = conditions;
+  const { logicalDate, environment, params, assetEvents, underScheduler } = conditions;
+  const given = { logicalDate, params, assetEvents, underScheduler };
   const python = await airflowPython();
   const home = mkdtempSync(join(tmpdir(), 'leeward-airflow-'));
   const [results, output] = [join(home, 'results'), join(home, 'recorded.json')];
@@ -60,7 +70,7 @@ export async function recordWithAirflow(
     ...environment,
   };
   try {
-    const args = [join(__dirname, 'record.py'), JSON.stringify({ logicalDate, params }), output, ...dagIds];
+    const args = ['-B', join(__dirname, 'record.py'), JSON.stringify(given), output, ...dagIds];
     execFileSync(python, args, {
       env,
       cwd: home,
@@ -70,7 +80,7 @@ export async function recordWithAirflow(
     });
     // A number that JavaScript would round has no place in a result, so tasks save it as text.
     const { recordedWith, cases } = JSON.parse(readFileSync(output, 'utf8'));
-    return { recordedWith, logicalDate, environment, params, cases };
+    return { recordedWith, ...given, environment, cases };
   } finally {
     rmSync(home, { recursive: true, force: true });
   }

@@ -1,8 +1,9 @@
-from datetime import timedelta
+from datetime import time, timedelta
 
 from airflow.providers.standard.operators.bash import BashOperator
 from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator
 from airflow.providers.standard.sensors.external_task import ExternalTaskSensor
+from airflow.providers.standard.sensors.time import TimeSensor
 from airflow.sdk import DAG, Variable
 
 HOUR = timedelta(hours=1)
@@ -13,6 +14,7 @@ with DAG("limits", default_args={"external_dag_id": "elsewhere", "timeout": 6 * 
     ExternalTaskSensor(task_id="pokes", soft_fail=True, execution_timeout=HOUR)
     ExternalTaskSensor(task_id="once", timeout=0)
     ExternalTaskSensor(task_id="silent", failed_states=["failed"], silent_fail=True)
+    TimeSensor(task_id="deferred", target_time=time(23), deferrable=True)
 
 with DAG("own_params", params={"shop": "north"}, default_args={"conf": {"shop": "{{ params.shop }}"}}):
     TriggerDagRunOperator(task_id="plain", trigger_dag_id="elsewhere")
