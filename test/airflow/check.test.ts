@@ -3,8 +3,10 @@ import { mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync, symlinkSync,
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
-import { AirflowDags, type AirflowDagsProps } from 'leeward';
+import { ContainerImage } from 'aws-cdk-lib/aws-ecs';
+import { AirflowDags, type AirflowDagsProps, Container } from 'leeward';
 import { afterAll, describe, expect, test, vi } from 'vitest';
+import { readFolder } from '../../cdk/airflow/airflow-dags';
 import { checkAirflowFolder } from '../../cdk/airflow/check';
 import { describeFolder } from '../../cdk/airflow/describer';
 import { packFolder } from '../../cdk/registration/packed-folder';
@@ -85,6 +87,11 @@ describe('a folder with faults', async () => {
       'odd_id',
     ];
     expect(synthesise(REFUSED, { exclude }).dags.map(({ id }) => id)).toEqual(['different', 'fine']);
+    const { stack, orchestrator } = workshop();
+    const image = ContainerImage.fromRegistry('airflow');
+    const container = new Container(stack, 'Mailing', { orchestrator, image, connections: ['smtp_default'] });
+    const [different] = readFolder(stack, { orchestrator, container, folder: REFUSED, python, exclude });
+    expect(different?.report.lines('difference')).toEqual([expect.stringContaining('queue has no effect')]);
     expect(() => synthesise(REFUSED, { exclude, allow: { typo: {} } })).toThrow('allow has "typo", which is no DAG');
     expect(() => synthesise(REFUSED, { allow: { fine: { changeVariables: ['*a*'] } } })).toThrow('at most one *');
     expect(() => synthesise(REFUSED, { exclude: [...exclude, 'typo'] })).toThrow(
@@ -180,6 +187,10 @@ def in_a_task(shop):
     os.system("sh scripts/run.sh --from=dags/rates.xlsx absent/file.txt && cat /opt/airflow/include/x")
     (Path(__file__).parent / ".env").read_text()`,
     ),
+    'air flow/dags/mapped.py': `from airflow.sdk import DAG, TaskGroup
+from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator as Trigger
+with DAG("mapped"), TaskGroup("starts", tooltip="Each shop"):
+    Trigger.partial(task_id="start", trigger_dag_id="other").expand(trigger_run_id=["north"])`,
     'air flow/dags/lazy.py': 'def load(): open("notes.txt")',
     ...Object.fromEntries(
       ['include/rates.csv', 'include/tools.py', 'settings/north.yaml', 'scripts/run.sh', 'notes.txt'].map((name) => [
@@ -215,6 +226,7 @@ with ZipFile("packed.zip", "w") as packed:
       searching: expect.stringMatching(/^differs\n.*template_searchpath has .*air flow\/templates,.*$/),
       fixed: expect.stringMatching(/^differs\nfixed\.py:5: It names \/opt\/airflow\/dags.*$/),
       reading: expect.stringMatching(/^differs/),
+      mapped: expect.stringMatching(/^differs\n.*tooltip is not shown.*\n.*trigger_run_id has no effect.*$/),
       zipped: 'ready',
     });
     const reading = checked.dags.find(({ id }) => id === 'reading')?.differences ?? [];

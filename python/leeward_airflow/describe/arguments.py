@@ -44,6 +44,14 @@ def check_arguments(kind: type, given: Callable[[str], Any], findings: Findings,
             findings.refuse(f"{name} {known.refusals.get(name, 'is not known to Leeward. Remove it.')}")
 
 
+def check_operator_arguments(task: Any, findings: Findings) -> None:
+    """For a task whose operator never runs. Providers have their own versions, so a later one may bring more."""
+    for each in type(task).__mro__:
+        is_read = each.__name__ == "BaseSensorOperator" or ".providers.standard." in each.__module__
+        if is_read and "__init__" in vars(each):
+            check_arguments(each, vars(task).get, findings)
+
+
 def _names(text: str) -> frozenset[str]:
     return frozenset(text.split())
 

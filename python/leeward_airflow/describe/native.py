@@ -6,9 +6,7 @@ from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 
-from airflow.sdk import BaseSensorOperator
-
-from .arguments import check_arguments
+from .arguments import check_operator_arguments
 from .expressions import (
     UntranslatableError,
     call,
@@ -33,7 +31,7 @@ def operator_names(operator: type) -> list[str]:
     return [each.__name__ for each in operator.__mro__ if each.__module__.startswith("airflow.")]
 
 
-def native_step(task: Any, given: Callable[[str], Any], findings: Findings, is_fixed: bool) -> Step | None:
+def native_step(task: Any, findings: Findings, is_fixed: bool) -> Step | None:
     """None for a task that needs its own operator to run."""
     operator = getattr(task, "operator_class", type(task))
     name = next((name for name in operator_names(operator) if name in _STEPS or name in _OTHER_DAGS), None)
@@ -55,13 +53,12 @@ def native_step(task: Any, given: Callable[[str], Any], findings: Findings, is_f
             step = _STEPS[name](task, findings)
         except UntranslatableError:
             return None
-        _check_own_arguments(operator, given, findings)
+        check_operator_arguments(task, findings)
         return step
 
     if is_changed:
         findings.refuse(f"Leeward's scheduler carries out {name} itself, so a subclass cannot change what it does.")
         return {"type": "join"}
-    _check_own_arguments(operator, given, findings)
     if hooks:
         named = ", ".join(hook.strip("_").removesuffix("_hook") for hook in hooks)
         findings.differ(f"Leeward's scheduler carries it out, so these do not run for it: {named}. Use an alert.")
@@ -70,13 +67,6 @@ def native_step(task: Any, given: Callable[[str], Any], findings: Findings, is_f
     except UntranslatableError as error:
         findings.refuse(f"Leeward's scheduler carries out {name} itself, so {error} must be a fixed value.")
         return {"type": "join"}
-
-
-def _check_own_arguments(operator: type, given: Callable[[str], Any], findings: Findings) -> None:
-    """No operator runs to act on them. Providers have their own versions, so a later one may bring more."""
-    for each in operator.__mro__:
-        if "__init__" in vars(each) and (each is BaseSensorOperator or ".providers.standard." in each.__module__):
-            check_arguments(each, given, findings)
 
 
 def sends_email(task: Any) -> bool:

@@ -11,6 +11,7 @@ from typing import Any
 
 from airflow.sdk.definitions._internal.types import is_arg_set
 
+from .arguments import check_operator_arguments
 from .expressions import UntranslatableError, call, is_template, literal, milliseconds, run_field, time_of, value_of
 from .findings import Findings, present
 from .time_limits import Step, is_soft, sensor_limits
@@ -45,6 +46,7 @@ def _one_item(task: Any, mappable: set[str]) -> Any:
 
 def describe_trigger(mapped: Any, findings: Findings, is_fixed: bool) -> Step:
     task = _one_item(mapped, {"conf", "logical_date", "trigger_run_id"})
+    check_operator_arguments(task, findings)
     if not isinstance(task.wait_for_completion, (int, type(None))):
         raise UntranslatableError("wait_for_completion")
     waits = bool(task.wait_for_completion)
@@ -86,6 +88,7 @@ def describe_trigger(mapped: Any, findings: Findings, is_fixed: bool) -> Step:
 
 def describe_wait_for(mapped: Any, findings: Findings, is_fixed: bool) -> Step:
     task = _one_item(mapped, {"execution_delta"})
+    check_operator_arguments(task, findings)
     if task.execution_date_fn:
         findings.differ("execution_date_fn must give one date. If it gives several, the task fails.")
     allowed, failed, skipped = (

@@ -28,7 +28,7 @@ def describe_task(task: Any, findings: Findings, is_fixed: bool) -> dict[str, An
     check_arguments(BaseOperator, given, findings, task_display_name=task.task_id)
     _check_dates(task, findings)
     expand_input = task._get_specified_expand_input() if task.is_mapped else None
-    step = native_step(task, given, findings, is_fixed) or _operator_step(task, arguments, findings)
+    step = native_step(task, findings, is_fixed) or _operator_step(task, arguments, findings)
     limits = present(limitInDag=task.max_active_tis_per_dag, limitInRun=task.max_active_tis_per_dagrun)
     if step["type"] in ("wait", "trigger", "waitFor") and (task.pool != "default_pool" or "limitInDag" in limits):
         findings.differ("It takes no slot while it waits, so no pool or limit across runs holds it back.")

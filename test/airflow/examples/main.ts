@@ -71,7 +71,7 @@ async function compare(folder: string, record: boolean, only: readonly string[])
       ? otherCauses(result, causes)
       : differences(ours, theirs) || 'Its results differ.';
     if (fault) return { name, verdict: 'DIFFERENT', note: fault };
-    const failures = Object.values(causes ?? {}).map((cause) => `It fails under both, with ${cause}`);
+    const failures = Object.values(causes ?? {}).map((cause) => `It fails under both, with "${cause}".`);
     return { name, verdict: 'same', note: [...failures, ...dag.differences].join(' ') };
   }
   const ran = await pMap(accepted, rowOf, { concurrency: 8 }).finally(() => leeward.close());
