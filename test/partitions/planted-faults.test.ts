@@ -42,7 +42,15 @@ function overtakeRewrites(): void {
   });
 }
 
+function forgetWhatWasTaken(): void {
+  const { decide } = MACHINES.run;
+  vi.spyOn(MACHINES.run, 'decide').mockImplementation((id, record, message, context) =>
+    decide(id, record, message.type === 'ended' ? { ...message, taken: undefined } : message, context),
+  );
+}
+
 test.each([
+  ['a run that forgets what it took from the date before', /read an earlier output/, forgetWhatWasTaken],
   ['a run that does not wait for its partitions', /began before/, coverTooSoon],
   [
     'a partition that forgets that it was written again',

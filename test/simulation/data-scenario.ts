@@ -1,9 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import { allOf, type Dag, orElse, partitionsOf, previousOutput } from 'leeward';
 import * as z from 'zod';
+import { toItem } from '../../lib/aws/store/dynamo-items';
 import type { AttemptRecord } from '../../lib/engine/attempt/record';
 import { logicalDateOf, slotRunId } from '../../lib/engine/run-id';
+import { render } from '../../lib/engine/sentence';
 import type { Runtime } from '../../lib/runtime/runtime-types';
+import { ATTEMPTS } from '../../lib/runtime/store/keys';
+import { recordsIn } from '../../lib/runtime/store/stored';
 import type { RepairPlanView } from '../../lib/runtime/views/repairs';
 import { DAY, iso, MINUTE, SECOND } from '../../lib/spec/time';
 import { compileDags } from '../../lib/testing/compile';
@@ -150,17 +154,14 @@ export async function simulateData(seed: number, dag: (id: string, props?: Props
   };
   const result = () => [...referee.broken, ...cloud.surprises];
   // The platform's faults can use up a task's allowance. What waits for it then rightly goes on waiting.
-  async function hasFailed(): Promise<boolean> {
-    for (const run of (await observer.runs({ state: 'failed' })).items) {
-      // A task that was lost, and then redone without its downstream, leaves that failed and is no longer the run's error.
-      const isLeftFailed = run.dagId === 'long' && /"sum" could not run/.test(run.error ?? '');
-      const tries = isLeftFailed ? (await observer.attempts(run, 'clean', { limit: 100 })).items : [];
-      const errors = [run.error, ...tries.filter(({ state }) => state === 'failed').map(({ message }) => message)];
-      if (errors.some((error) => /lost|platform/.test(error ?? ''))) return true;
-    }
-    return false;
-  }
-  if (await hasFailed()) return result();
+  const hasFailed = (): boolean =>
+    recordsIn<'attempt'>(
+      cloud.table
+        .all()
+        .map(toItem)
+        .filter(({ sort }) => sort.startsWith(ATTEMPTS)),
+    ).some(({ ending }) => ending?.outcome === 'failed' && /lost|platform/.test(render(ending.message)));
+  if (hasFailed()) return result();
 
   const before = referee.atRest(cloud);
   const stale = await staleNow();
@@ -211,7 +212,7 @@ export async function simulateData(seed: number, dag: (id: string, props?: Props
     );
     after(0, start);
     await rest();
-    if (await hasFailed()) return false;
+    if (hasFailed()) return false;
     const all = referee.atRest(cloud);
     const reran = all
       .filter(
