@@ -33,7 +33,6 @@ export async function deployed(plan: Plan): Promise<Section> {
   const sizes: Sizes = {
     chain: plan.chain,
     items,
-    singleItems: items / 5,
     coldItems: items / 20,
     billedSteps: 2 * plan.chain,
   };
@@ -49,14 +48,6 @@ export async function deployed(plan: Plan): Promise<Section> {
     { warm, cold }: Both<number>,
     most: number,
   ) => [work, clock, show(cold), show(warm), show(most), verdict(warm <= most)];
-  const itemsRow = (size: number, option: string, warm: number) => [
-    `${count(size)} empty items on 50 containers${option}`,
-    'simulated',
-    rate(model.items.cold),
-    rate(warm),
-    rate(TARGETS.rate),
-    verdict(warm >= TARGETS.rate),
-  ];
   const bills = Object.entries({
     'in a chain': model.bills.chain,
     [`in a map, on ${DEFAULT_WARM.maxContainers} containers`]: model.bills.map,
@@ -82,9 +73,14 @@ export async function deployed(plan: Plan): Promise<Section> {
     ),
     atMost('The same, triggered by hand', 'real', seconds, { ...model.byHand, warm: byHand.seconds }, TARGETS.byHand),
     atMost('Chain of ten 60 s steps, `stepsPerContainer: 1`, longest gap', 'simulated', time, worst, TARGETS.freshMs),
-    itemsRow(sizes.singleItems, '', model.items.warm),
-    itemsRow(items, ', `retries: 1`', model.items.retried),
-    itemsRow(items, ', `retries: 1`, `maxActiveTasksPerRun: 1000`', model.items.raised),
+    [
+      `${count(items)} empty items on 50 containers`,
+      'simulated',
+      rate(model.items.cold),
+      rate(model.items.warm),
+      rate(TARGETS.rate),
+      verdict(model.items.warm >= TARGETS.rate),
+    ],
     ...bills.map(({ words, warm, cold }) => [
       `The whole bill for ${sizes.billedSteps} five-second steps ${words}`,
       'simulated',

@@ -10,8 +10,6 @@ import { UsageMeter } from './usage-meter';
 export interface Sizes {
   readonly chain: number;
   readonly items: number;
-  /** Where items go one at a time, the rate is steady long before the end, and each is slow to simulate. */
-  readonly singleItems: number;
   readonly coldItems: number;
   readonly billedSteps: number;
 }
@@ -32,10 +30,7 @@ const CONTAINERS = 50;
 /** What Leeward logged as having gone wrong on the way. The runs must succeed all the same. */
 const warnings: string[] = [];
 
-const mapWith =
-  (retries: number): Layout =>
-  (dag, steps) =>
-    void dag.map('each', [...Array(steps).keys()], (item) => ({ command: [item], retries }));
+const map: Layout = (dag, steps) => void dag.map('each', [...Array(steps).keys()], (item) => ({ command: [item] }));
 
 /** Runs a DAG once: by its schedule if it has one, and otherwise by hand. */
 async function runOnce(
@@ -69,13 +64,8 @@ async function both<T>(warm: Warm, figure: (warm: Warm) => Promise<T>): Promise<
   return { warm: await figure(warm), cold: await figure(false) };
 }
 
-async function itemsASecond(
-  warm: Warm,
-  items: number,
-  retries: number,
-  maxActiveTasksPerRun?: number,
-): Promise<number> {
-  const { attempts } = await runOnce(warm, mapWith(retries), items, EMPTY_ITEM_SECONDS, { maxActiveTasksPerRun });
+async function itemsASecond(warm: Warm, items: number, props?: Props): Promise<number> {
+  const { attempts } = await runOnce(warm, map, items, EMPTY_ITEM_SECONDS, props);
   const last = Math.max(...attempts.map(({ exit }) => exit?.at ?? Number.NaN));
   return (items * SECOND) / (last - (attempts[0]?.execution?.startedAt ?? Number.NaN));
 }
@@ -101,15 +91,13 @@ async function measure(sizes: Sizes) {
       gapsOf((await runOnce(warm, chain, 10, 60)).attempts),
     ),
     items: {
-      warm: await itemsASecond(many, sizes.singleItems, 0),
-      retried: await itemsASecond(many, sizes.items, 1),
-      raised: await itemsASecond(many, sizes.items, 1, 1_000),
-      cold: await itemsASecond(false, sizes.coldItems, 0, CONTAINERS),
+      warm: await itemsASecond(many, sizes.items),
+      cold: await itemsASecond(false, sizes.coldItems, { maxActiveTasksPerRun: CONTAINERS }),
     },
     bills: {
       chain: await both(true, (warm) => billOf(warm, chain, sizes.billedSteps)),
-      map: await both(true, (warm) => billOf(warm, mapWith(0), sizes.billedSteps)),
-      narrowMap: await both({ maxContainers: 4 }, (warm) => billOf(warm, mapWith(0), sizes.billedSteps)),
+      map: await both(true, (warm) => billOf(warm, map, sizes.billedSteps)),
+      narrowMap: await both({ maxContainers: 4 }, (warm) => billOf(warm, map, sizes.billedSteps)),
     },
   };
 }
