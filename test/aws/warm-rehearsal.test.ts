@@ -66,6 +66,22 @@ test('a map shares its containers, and an output of 2 MB reaches a task that is 
   expect(containers()).toHaveLength(warm.length + 1);
 });
 
+test('very short items go out together, and an agent that is killed loses only the one that it was running', async () => {
+  const { run, containers } = await start('batch');
+  const { tasks } = await ended(run);
+  expect([0, 1, 2, 3, 4, 5].map((item) => tasks[`each[${item}]`])).toMatchObject(
+    [0, 1, 2, 3, 4, 5].map((output) =>
+      output === 3 ? { state: 'failed', tries: 1 } : { state: 'success', tries: 1, output },
+    ),
+  );
+  expect(aws.gateway.calls.filter(({ action, userId }) => userId && action === 'dynamodb:PutItem')).not.toEqual([]);
+  expect((await api.warmContainers(run)).items.map(({ container }) => container).sort()).toEqual(
+    containers()
+      .map(({ taskArn }) => taskArn)
+      .sort(),
+  );
+});
+
 test('a task with a role of its own gets another container, and only that role reads its secret', async () => {
   const { run, containers } = await start('customer');
   expect((await ended(run)).state).toBe('success');
@@ -127,19 +143,24 @@ test('a Python step on a container that is not warm gets an agent to itself', as
   expect(containers()).toHaveLength(1);
 });
 
-test('every call was allowed, and an agent may read nothing of the table but the bell', async () => {
+test('every call was allowed, and an agent may read only the bell and write only its own notes', async () => {
   const needs = await aws.needs();
   expect(await aws.policies.denied(needs)).toEqual([]);
   const ofAgent = needs.filter(({ principal }) => principal.includes('ToolsTaskRole'));
   const find = (wanted: string) => ofAgent.find(({ action }) => action === wanted) ?? expect.unreachable(wanted);
   const [bell, call, log] = [find('dynamodb:GetItem'), find('lambda:InvokeFunction'), find('logs:PutLogEvents')];
   const ofTable = (context: object) => ({ ...bell, context: { ...bell.context, ...context } });
+  const note = needs.find(({ context }) => context?.['aws:userid']) ?? expect.unreachable('a note');
+  const ofNotes = (context: object) => ({ ...note, context: { ...note.context, ...context } });
   const bucket = `arn:aws:s3:::${(await aws.variablesOf('default')).LEEWARD_BUCKET}`;
   const beyond = [
     ofTable({ 'dynamodb:LeadingKeys': ['run/any'] }),
     ofTable({ 'dynamodb:Attributes': ['pk', 'sk', 'body'] }),
     ofTable({ 'dynamodb:Attributes': ['pk', 'sk'], 'dynamodb:Select': 'ALL_ATTRIBUTES' }),
     { ...bell, action: 'dynamodb:PutItem' },
+    ofNotes({ 'aws:userid': 'AROAREHEARSAL:another' }),
+    ofNotes({ 'dynamodb:Attributes': ['pk', 'sk', 'wakeAt'] }),
+    { ...note, action: 'dynamodb:DeleteItem' },
     { ...call, resource: call.resource.replace('agent-api', 'invoker') },
     { ...log, action: 'logs:GetLogEvents' },
     { ...log, resource: log.resource.replace('/step/', '/main/') },

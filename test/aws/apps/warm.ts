@@ -35,6 +35,13 @@ const doubled = fanOut.map('double', listed.output.items, (item) => ({
 }));
 fanOut.task('gather', { command: sh`echo ${doubled.output}; wc -c < ${file(listed.output.padding)}`, warm: false });
 
+// One item kills its agent, in the middle of a batch.
+const single = new Container(stack, 'Single', { orchestrator, image, warm: { maxContainers: 1 } });
+new Dag(stack, 'batch', { orchestrator, defaults: { container: single } }).map('each', [0, 1, 2, 3, 4, 5], (item) => ({
+  command: sh`n=${item}; [ $n != 3 ] || kill -9 $PPID; echo "$LEEWARD_OUTPUT $n"`,
+  output: z.int(),
+}));
+
 const taskRole = new TaskRole(stack, 'Acme', { orchestrator });
 taskRole.grantSecretsNamed('customers/acme');
 const customer = dag('customer');

@@ -5,13 +5,15 @@ import { buffer } from 'node:stream/consumers';
 import { OFFLINE } from '../../support/offline';
 import { answer, type Models } from '../stand-in/protocol';
 import { answerAboutStack } from '../stand-in/stack-queries';
-import { callerIdentity, type Session } from '../stand-in/sts';
+import { callerIdentity, type Session, userIdOf } from '../stand-in/sts';
 import { listen } from '../support/listen';
 
 /** One call to AWS by a deployed function or a task. */
 export interface AwsCall {
   /** The ARN of the role that made it. */
   readonly role: string;
+  /** For a task, what a policy knows as `aws:userid`. */
+  readonly userId?: string;
   /** As in IAM, such as `dynamodb:PutItem`. */
   readonly action: string;
   /** The request's JSON, or for S3 its bucket and key. */
@@ -80,10 +82,13 @@ export class Gateway {
     const role = this.roles[Number(index)];
     if (!role) throw new Error(`${method} ${path} was not signed by a role.`);
     const target = String(headers['x-amz-target']);
+    const session = this.sessions.get(String(headers['x-amz-security-token']));
     if (service === 'sts') {
       // Anyone may ask who they are, so IAM has nothing to check.
-      const session = this.sessions.get(String(headers['x-amz-security-token'])) ?? { role, name: 'function' };
-      const reply = callerIdentity({ method: method ?? '', url: path, headers, body: body.toString() }, session);
+      const reply = callerIdentity(
+        { method: method ?? '', url: path, headers, body: body.toString() },
+        session ?? { role, name: 'function' },
+      );
       response.writeHead(reply.statusCode, reply.headers).end(reply.body);
       return;
     }
@@ -96,7 +101,12 @@ export class Gateway {
       return;
     }
     if (service === 'lambda') this.calls.push({ role, ...invokeCall(incoming, body) });
-    else this.calls.push({ role, ...(service === 's3' ? s3Call(method, path) : jsonCall(service, target, body)) });
+    else
+      this.calls.push({
+        role,
+        userId: session && userIdOf(session.name),
+        ...(service === 's3' ? s3Call(method, path) : jsonCall(service, target, body)),
+      });
 
     if (service === 'ecs' || service === 'logs') {
       const reply = answer(this.models, target, body.toString());

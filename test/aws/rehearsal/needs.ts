@@ -22,13 +22,15 @@ export interface Account {
 export const arnOf = (service: string, resource: string) => `arn:aws:${service}:us-east-1:${ACCOUNT}:${resource}`;
 
 /** What a call needs, as the Service Authorization Reference gives it. It throws for a service that it does not know. */
-export async function needsOf({ role: principal, action, input }: AwsCall, account: Account): Promise<Need[]> {
+export async function needsOf({ role: principal, userId, action, input }: AwsCall, account: Account): Promise<Need[]> {
   const on = (...resources: string[]) => resources.map((resource) => ({ principal, action, resource }));
   switch (action.split(':')[0]) {
     case 'dynamodb': {
       const tables = input.RequestItems ? Object.keys(input.RequestItems) : [input.TableName];
       const index = input.IndexName ? `/index/${input.IndexName}` : '';
       const needs = on(...tables.map((table) => arnOf('dynamodb', `table/${table}${index}`)));
+      if (action === 'dynamodb:PutItem' && userId)
+        return needs.map((need) => ({ ...need, context: writeContext(input, userId) }));
       return action === 'dynamodb:GetItem' ? needs.map((need) => ({ ...need, context: itemContext(input) })) : needs;
     }
     case 'cloudformation':
@@ -80,6 +82,19 @@ function itemContext(input: AwsCall['input']): Need['context'] {
     'dynamodb:LeadingKeys': [Key.pk?.S.replace(/\/.*/s, '/any') ?? ''],
     'dynamodb:Attributes': [...Object.keys(Key), ...(projected ?? [])],
     'dynamodb:Select': projected ? 'SPECIFIC_ATTRIBUTES' : 'ALL_ATTRIBUTES',
+  };
+}
+
+/** What a policy can know of a task's PutItem. Attributes that its condition names count too. */
+function writeContext(input: AwsCall['input'], userId: string): Need['context'] {
+  const { Item, ExpressionAttributeNames = {} } = input as {
+    Item: Record<string, { S?: string }>;
+    ExpressionAttributeNames?: Record<string, string>;
+  };
+  return {
+    'aws:userid': userId,
+    'dynamodb:LeadingKeys': [Item.pk?.S ?? ''],
+    'dynamodb:Attributes': [...Object.keys(Item), ...Object.values(ExpressionAttributeNames)],
   };
 }
 

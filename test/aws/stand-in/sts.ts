@@ -21,7 +21,7 @@ export function callerIdentity(request: Received, { role, name }: Session): Answ
   if (new URLSearchParams(request.body).get('Action') !== 'GetCallerIdentity') return refuse(400, 'InvalidAction');
   const Account = role.split(':')[4];
   const Arn = `arn:aws:sts::${Account}:assumed-role/${role.split('/').at(-1)}/${name}`;
-  const result = { Arn, UserId: `AROAREHEARSAL:${name}`, Account };
+  const result = { Arn, UserId: userIdOf(name), Account };
   if (request.headers.accept === 'application/json') {
     const body = JSON.stringify({ GetCallerIdentityResponse: { GetCallerIdentityResult: result } });
     return { statusCode: 200, headers: { 'content-type': 'application/json' }, body };
@@ -32,4 +32,9 @@ export function callerIdentity(request: Received, { role, name }: Session): Answ
     headers: { 'content-type': 'text/xml' },
     body: `<GetCallerIdentityResponse xmlns="https://sts.amazonaws.com/doc/2011-06-15/"><GetCallerIdentityResult>${fields.join('')}</GetCallerIdentityResult></GetCallerIdentityResponse>`,
   };
+}
+
+/** An assumed role's id, and the name of its session. */
+export function userIdOf(sessionName: string): string {
+  return `AROAREHEARSAL:${sessionName}`;
 }
