@@ -95,7 +95,10 @@ export class LiveServices {
         ];
       case 'sts': {
         const role = TASK_ROLE.replace(':iam:', ':sts:').replace(/role\/.*\//, 'assumed-role/');
-        return [ASSUMED_CALL_MS.sts as number, () => ({ body: `<Arn>${role}/${key}</Arn><UserId>AROA:${key}</UserId>` })];
+        return [
+          ASSUMED_CALL_MS.sts as number,
+          () => ({ body: `<Arn>${role}/${key}</Arn><UserId>AROA:${key}</UserId>` }),
+        ];
       }
       case 'lambda':
         return [latencyOf('Invoke'), () => this.invoke(body)];

@@ -58,7 +58,9 @@ export async function checkRoutes(client: EC2Client, use: NetworkUse): Promise<D
       `${problems} Until then, VPC endpoints reach ECR and CloudWatch Logs, but no public image can be pulled.`,
     );
   return hasAgent && lacks('dynamodb')
-    ? warning('Its steps start a few seconds late, and very short items are not batched. Add a gateway endpoint for DynamoDB to its subnets.')
+    ? warning(
+        'Its steps start a few seconds late, and very short items are not batched. Add a gateway endpoint for DynamoDB to its subnets.',
+      )
     : ok('VPC endpoints reach what its tasks need.');
 }
 
