@@ -30,7 +30,8 @@ class Part(BuildTask):
         self.graph = self.project.graph
 
     def get_graph_queue(self) -> Any:
-        selected_resources.set_selected_resources(self.project.selected)
+        # What a macro sees as `selected_resources`, from which dbt leaves out the unit tests.
+        selected_resources.set_selected_resources(self.project.selected - self.manifest.unit_tests.keys())
         return GraphQueue(self.graph.graph.subgraph(self.nodes).copy(), self.manifest, set(self.nodes))
 
     def safe_run_hooks(self, adapter: Any, hook_type: str, context: dict[str, Any]) -> Any:
