@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { onTestFinished, vi } from 'vitest';
 import { pidOf } from '../../lib/agent/process/processes';
@@ -24,7 +24,12 @@ export function docker(...[container, options]: Parameters<typeof rig>) {
       .map((line) => JSON.parse(line))
       .filter((call) => !verb || call[0] === verb);
   const leftovers = () => readdirSync(engine).filter((name) => name.startsWith('container'));
-  return { ...rig({ runner: 'docker', ...container }, options), engine, bin, calls, leftovers };
+  const made = rig({ runner: 'docker', ...container }, options);
+  // A real container would take its /tmp with it.
+  onTestFinished(() => {
+    for (const { token } of made.reports) rmSync(`/tmp/leeward-${token}`, { recursive: true, force: true });
+  });
+  return { ...made, engine, bin, calls, leftovers };
 }
 
 export function asset(files: Record<string, string>, rest = {}): Extract<LocalImage, { kind: 'asset' }> {

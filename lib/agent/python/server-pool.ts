@@ -1,10 +1,12 @@
-import { MINUTE } from '../../spec/time';
+import { MINUTE, SECOND } from '../../spec/time';
 import type { ForkServer } from './fork-server';
 import type { Site } from './site';
 
 /** Each holds its imports in memory, so only the most recently used are kept. */
 const IDLE_SERVERS = 4;
 const IDLE_MS = 10 * MINUTE;
+/** The containers of a wide map are all idle for a moment, between one item and the next. */
+const SURPLUS_IDLE_MS = 10 * SECOND;
 
 interface Entry<S extends Site> {
   readonly key: string;
@@ -52,9 +54,17 @@ export class ServerPool<S extends Site = Site> {
     if (--entry.users > 0) return;
     // An import that its last step gave up on may never end.
     if (!this.entries.has(entry) || !entry.server.isReady) return this.retire(entry);
-    entry.idleTimer = setTimeout(() => this.retire(entry), IDLE_MS).unref();
+    this.retireAfter(entry, IDLE_MS);
     const idle = [...this.entries].filter(({ users }) => users === 0);
-    for (const unused of idle.slice(0, -IDLE_SERVERS)) void this.retire(unused);
+    for (const surplus of idle.slice(0, -IDLE_SERVERS)) {
+      if (surplus.key === entry.key) this.retireAfter(surplus, SURPLUS_IDLE_MS);
+      else void this.retire(surplus);
+    }
+  }
+
+  private retireAfter(entry: Entry<S>, idleMs: number): void {
+    clearTimeout(entry.idleTimer);
+    entry.idleTimer = setTimeout(() => this.retire(entry), idleMs).unref();
   }
 
   /** Gives it no more steps. It ends with the last that it has. */
