@@ -128,8 +128,11 @@ export async function simulateData(seed: number, dag: (id: string, props?: Props
 
   const bindings = { values: {}, containers: { 'Data/Tools': bindingFor(cloud.fargate, 1) } };
   after(0, (runtime) => runtime.register('stack', manifest, bindings));
-  for (const _ of plain)
-    after(14 * MINUTE, (runtime) => runtime.updateAsset('rates', TESTER, { idempotencyKey: 'rates' }));
+  // The first report can come before the asset is known. If it did not, the second is a repeat.
+  for (const delay of plain.length > 0 ? [14 * MINUTE, 0] : []) {
+    after(delay, (runtime) => runtime.updateAsset('rates', TESTER, { idempotencyKey: 'rates' }));
+    await rest();
+  }
   await rest();
   if (first === BEHIND || failing !== undefined) {
     failing = undefined;
