@@ -50,13 +50,20 @@ export function agentPackageOf(scope: Construct): InstallerSettings['package'] {
   return published;
 }
 
+const KEYS = Object.values(TABLE_KEYS.table);
+
+function tableOf(role: IRole, orchestrator: IOrchestrator): string {
+  const resourceName = orchestrator._sharedValue(role, 'table');
+  return Stack.of(role).formatArn({ service: 'dynamodb', resource: 'table', resourceName });
+}
+
 /**
  * What the agent does as a task's role, which its steps can do too. None of it reaches another container's work: Leeward
  * checks which ECS task is calling, and files and log streams have names that cannot be guessed or listed.
  */
 export function grantAgent(role: IRole, orchestrator: IOrchestrator, packageBucket: string): void {
   const stack = Stack.of(role);
-  const shared = (key: 'bucket' | 'table' | 'task-logs') => orchestrator._sharedValue(role, key);
+  const shared = (key: 'bucket' | 'task-logs') => orchestrator._sharedValue(role, key);
   const objects = (bucket: string, keys: string) => `arn:${stack.partition}:s3:::${bucket}/${keys}`;
   const { agentApi } = installationNames(orchestrator.installationName);
   allow(role, ['lambda:InvokeFunction'], arnOf(role, 'lambda', 'function', agentApi));
@@ -72,29 +79,31 @@ export function grantAgent(role: IRole, orchestrator: IOrchestrator, packageBuck
     ['logs:CreateLogStream', 'logs:PutLogEvents'],
     arnOf(role, 'logs', 'log-group', `${shared('task-logs')}:log-stream:${stepLogStream(LOG_PREFIX, '*')}`),
   );
-  const table = stack.formatArn({ service: 'dynamodb', resource: 'table', resourceName: shared('table') });
-  const keys = Object.values(TABLE_KEYS.table);
   role.addToPrincipalPolicy(
     new PolicyStatement({
       actions: ['dynamodb:GetItem'],
-      resources: [table],
+      resources: [tableOf(role, orchestrator)],
       conditions: {
         'ForAllValues:StringLike': { 'dynamodb:LeadingKeys': [`${BELL.partitionPrefix}*`] },
-        'ForAllValues:StringEquals': { 'dynamodb:Attributes': [...keys, BELL.attribute] },
+        'ForAllValues:StringEquals': { 'dynamodb:Attributes': [...KEYS, BELL.attribute] },
         // A read that names no attributes would get them all.
         StringEqualsIfExists: { 'dynamodb:Select': 'SPECIFIC_ATTRIBUTES' },
       },
     }),
   );
+}
+
+/** Only a warm container is given batches, of which its agent keeps notes. */
+export function grantNotes(role: IRole, orchestrator: IOrchestrator): void {
   role.addToPrincipalPolicy(
     new PolicyStatement({
       actions: ['dynamodb:PutItem'],
-      resources: [table],
+      resources: [tableOf(role, orchestrator)],
       conditions: {
         'ForAllValues:StringEquals': {
           'dynamodb:LeadingKeys': [`${NOTES.partitionPrefix}\${aws:userid}`],
           // With no key of an index, the item can appear in no listing and wake nothing.
-          'dynamodb:Attributes': [...keys, 'revision', 'body', NOTES.closedBy],
+          'dynamodb:Attributes': [...KEYS, 'revision', 'body', NOTES.closedBy],
         },
       },
     }),

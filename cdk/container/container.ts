@@ -17,7 +17,7 @@ import type { IOrchestrator } from '../installation/orchestrator';
 import { at } from '../synthesis/checks';
 import { refuseReferences } from '../synthesis/markers';
 import { knownVariables } from '../synthesis/placeholders';
-import { AGENT_IMAGE, agentPackageOf, grantAgent } from './agent';
+import { AGENT_IMAGE, agentPackageOf, grantAgent, grantNotes } from './agent';
 import { checkContainerProps } from './container-checks';
 import type { ContainerProps } from './container-props';
 import { type ContainerSecrets, grantSecrets } from './container-secrets';
@@ -61,6 +61,7 @@ export class Container extends Construct implements IGrantable, IConnectable {
   private readonly placement?: Omit<TaskNetwork, 'securityGroups'>;
   private readonly variants = new Map<string, DefinitionKind>();
   private readonly agentRoles = new Set<IRole>();
+  private hasWarmTasks = false;
   private ownConnections?: Connections;
   private madeBlueprint?: TaskDefinitionBase;
 
@@ -127,7 +128,8 @@ export class Container extends Construct implements IGrantable, IConnectable {
    * Notes that a task of the stack being compiled needs this kind of task definition.
    * @internal
    */
-  _use(kind: DefinitionKind): void {
+  _use(kind: DefinitionKind, isWarm: boolean): void {
+    this.hasWarmTasks ||= isWarm;
     this.variants.set(definitionName(kind), kind);
   }
 
@@ -154,8 +156,11 @@ export class Container extends Construct implements IGrantable, IConnectable {
       .sort(([a], [b]) => (a < b ? -1 : 1))
       .map(([name, variant]) => [name, taskDefinitionIn(owner, this.definitionBase, variant)] as const);
     const hasAgent = this.variants.has(AGENT_VARIANT);
-    for (const role of hasAgent ? [this.taskRole, ...this.agentRoles] : [])
+    for (const role of hasAgent ? [this.taskRole, ...this.agentRoles] : []) {
       grantAgent(role, this.orchestrator, agentPackageOf(owner).bucket);
+      if (this.hasWarmTasks) grantNotes(role, this.orchestrator);
+    }
+    this.hasWarmTasks = false;
     this.variants.clear();
     this.agentRoles.clear();
     const helpers = definitions.map(

@@ -208,9 +208,9 @@ export class Dag<Params = unknown> extends withRunEvents(TaskScope) {
         `DAG "${this.id}" belongs to installation "${own}", and its ${kind} "${node.path}" to "${its}". Give both the same orchestrator.`,
       );
     };
-    for (const { container, variant } of uses) {
+    for (const { container, variant, isWarm } of uses) {
       check('container', container);
-      container._use(variant);
+      container._use(variant, isWarm);
     }
     for (const called of functions) check('function', called);
     return { spec, uses, functions };

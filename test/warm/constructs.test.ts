@@ -93,6 +93,12 @@ test("a task's own role gets the agent's grants only if the task runs under the 
   expect(JSON.stringify(grantsOf(true))).toContain('/*.leeward-agent');
 });
 
+test('only the agent of a warm container may write to the table', () => {
+  const writes = (warm: boolean) =>
+    JSON.stringify(app({ warm }, [{ command: python('sales:score') }]).template()).includes('dynamodb:PutItem');
+  expect([writes(true), writes(false)]).toEqual([true, false]);
+});
+
 test.each<[object, Task[] | undefined, RegExp]>([
   [{ warm: 'yes' }, undefined, /Container "Data\/Tools".*warm is .*true, false, or options/],
   [{ warm: { maxContainer: 2 } }, undefined, /maxContainer.*maxContainers/],

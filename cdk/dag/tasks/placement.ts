@@ -38,7 +38,8 @@ export function placementOf(options: RunOptions, variant: DefinitionKind, compil
   const { compute, cpu, memoryMiB, diskGiB } = options;
   if (compute !== undefined && !(compute instanceof ComputeProfile))
     throw wrong('compute', compute, 'a ComputeProfile');
-  compiler.use({ container, profile: compute, variant });
+  const warm = warmOf(options);
+  compiler.use({ container, profile: compute, variant, isWarm: warm !== undefined });
   return {
     container: bindingKey(container, compute),
     size: fargateSize({
@@ -47,7 +48,7 @@ export function placementOf(options: RunOptions, variant: DefinitionKind, compil
       diskGiB: diskGiB ?? container._size.diskGiB,
     }),
     spot: flag('spot', options.spot ?? container._spot),
-    warm: warmOf(options),
+    warm,
     ...orderOf(options),
   };
 }

@@ -101,6 +101,7 @@ export interface Use {
   readonly container: Container;
   readonly profile?: ComputeProfile;
   readonly variant: DefinitionKind;
+  readonly isWarm: boolean;
 }
 
 /** The containers and functions that a DAG's tasks use. */
