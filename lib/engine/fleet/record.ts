@@ -71,6 +71,8 @@ export interface ContainerLife extends Pick<Size, 'cpu' | 'memoryMiB'> {
   readonly handle: string;
   readonly launchedAt: Instant;
   readonly endedAt?: Instant;
+  /** The name of its notes, if they were closed and not deleted. They go with its run's history. */
+  readonly closedNotes?: string;
 }
 
 /** A scheduled slot whose run does not exist yet. */
@@ -142,12 +144,11 @@ export type FleetMessage =
   | Turn;
 
 /** Undefined if it was never launched, or if it serves one attempt and never idles, which that attempt then shows. */
-export function lifeOf(
-  { handle, launchedAt, gone }: AgentContainer,
-  { size, idleMs }: Shape,
-): ContainerLife | undefined {
+export function lifeOf(container: AgentContainer, { size, idleMs }: Shape): ContainerLife | undefined {
+  const { handle, launchedAt, gone, notes, hasNotes } = container;
   if (handle === undefined || idleMs === 0) return undefined;
-  return { handle, launchedAt, endedAt: gone?.exit.at, cpu: size.cpu, memoryMiB: size.memoryMiB };
+  const closedNotes = hasNotes && mayBeAlive(container) ? notes : undefined;
+  return { handle, launchedAt, endedAt: gone?.exit.at, cpu: size.cpu, memoryMiB: size.memoryMiB, closedNotes };
 }
 
 /** How an agent knows a step. */

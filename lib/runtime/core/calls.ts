@@ -1,8 +1,9 @@
 import { type Call, type Envelope, send } from '../../engine/decision';
+import type { ContainerLife } from '../../engine/fleet/record';
 import type { LaunchResult } from '../../engine/launch';
 import type { Instant } from '../../spec/dag';
 import type { AgentContainers, Key, Ports, Runner } from '../ports';
-import { BLOBS, keyOf, partsOf } from '../store/keys';
+import { BLOBS, CONTAINERS, keyOf, partsOf } from '../store/keys';
 import { valueIn } from '../store/stored';
 import type { Services } from './commit';
 import { notify } from './notify';
@@ -77,7 +78,10 @@ export async function makeCall(
     }
     case 'purge': {
       const { items, next } = await store.list(partsOf(call.run), { limit: PURGE_BATCH });
-      await Promise.all(items.filter(({ sort }) => sort.startsWith(BLOBS)).map((row) => blobs.delete(valueIn(row))));
+      const rowsOf = (kind: string) => items.filter(({ sort }) => sort.startsWith(kind));
+      await Promise.all(rowsOf(BLOBS).map((row) => blobs.delete(valueIn(row))));
+      const notes = rowsOf(CONTAINERS).flatMap((row) => valueIn<ContainerLife>(row).closedNotes ?? []);
+      await Promise.all(notes.map((name) => ports.agentNotes?.drop(name, false)));
       await Promise.all(items.map((item) => store.delete(item, item.revision)));
       // The answer would ask for the next batch. Without it, the run's own wake-up takes the purge up again.
       if (isOutOfTime()) return undefined;

@@ -26,12 +26,13 @@ function spanOf(attempt: AttemptRecord): AttemptSpan {
   return { ...attemptProgress(attempt), cpu: size?.cpu, memoryMiB: size?.memoryMiB, spot };
 }
 
-function containerView({ handle, launchedAt, endedAt, ...size }: ContainerLife): WarmContainer {
+function containerView({ handle, launchedAt, endedAt, cpu, memoryMiB }: ContainerLife): WarmContainer {
   return {
     container: handle,
     launchedAt: iso(launchedAt),
     endedAt: endedAt === undefined ? undefined : iso(endedAt),
-    ...size,
+    cpu,
+    memoryMiB,
   };
 }
 
