@@ -1,4 +1,5 @@
 import type { Bell, Notes, Step, StepEnd, WorkCall, WorkReply } from '../engine/fleet/protocol';
+import { BATCH } from '../engine/run/warm/batches';
 import type { Instant } from '../spec/dag';
 import { HOUR, MINUTE, SECOND } from '../spec/time';
 
@@ -31,8 +32,6 @@ const PATIENCE_WITH_RESULTS = HOUR;
 const LONGEST_PAUSE = 5 * SECOND;
 /** Steps that came together are handed back if they have not begun by then, so that a slow one holds up no other. */
 const BATCH_TIME = SECOND;
-/** Keeps the notes small, since each repeats what is still to be reported. */
-const BATCH_OUTPUT_LENGTH = 16 * 1024;
 
 /** Takes steps from Leeward and runs them one at a time. Gives Leeward's reason to exit, or undefined if it was out of reach. */
 export function serve(ports: AgentPorts): Promise<string | undefined> {
@@ -123,7 +122,7 @@ class Agent {
       this.running = undefined;
       this.ended.push({ ...end, id: step.id });
       this.isSpoilt = spoilsContainer === true || end.exit.cause === 'timeout' || end.exit.cause === 'out_of_memory';
-      if (JSON.stringify(this.ended).length > BATCH_OUTPUT_LENGTH) return;
+      if (JSON.stringify(this.ended).length > BATCH.resultsLength) return;
     }
   }
 

@@ -13,6 +13,7 @@ import {
 } from '../engine/fleet/record';
 import { GIVE_WAY_AFTER } from '../engine/fleet/steps';
 import type { AttemptId, ContainerReport, FleetId } from '../engine/launch';
+import { countedMs } from '../engine/run/warm/batches';
 import type { Instant } from '../spec/dag';
 import { SECOND } from '../spec/time';
 import type { Services } from './core/commit';
@@ -83,7 +84,8 @@ export function createAgents({ ports, factLoader, items }: Services, dispatcher:
   async function takeReport({ fleet, token, notes }: Caller, call: WorkCall): Promise<FleetRecord | undefined> {
     // The fleet forgets a step only after its attempt has stored the ending.
     const ended = await Promise.all(
-      call.ended.map(async ({ id, ...end }) => {
+      call.ended.map(async (reported) => {
+        const { id, ...end } = reported;
         const step = stepNamed(id);
         await dispatcher.send('attempt', attemptOf(fleet, step), {
           ...end,
@@ -91,7 +93,7 @@ export function createAgents({ ports, factLoader, items }: Services, dispatcher:
           request: step.request,
           token,
         });
-        return { ...step, ms: end.exit.at - end.startedAt };
+        return { ...step, ms: countedMs(reported) };
       }),
     );
     const running = call.running === undefined ? undefined : stepNamed(call.running);

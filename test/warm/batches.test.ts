@@ -1,14 +1,17 @@
+import { Duration } from 'aws-cdk-lib';
 import { Pool } from 'leeward';
 import { expect, test, vi } from 'vitest';
 import * as z from 'zod';
 import { HOUR, MINUTE, SECOND } from '../../lib/spec/time';
 import { TESTER } from '../../lib/testing/test-run';
-import { takes, warmAccount, warmDag } from './account';
+import { calmAccount } from '../simulation/account';
+import { START_MS, takes, warmAccount, warmDag } from './account';
 
 type Account = Awaited<ReturnType<typeof warmAccount>>;
 
 const numbers = (length: number) => [...Array(length).keys()];
-const notesIn = ({ cloud }: Account) => cloud.table.all().filter(({ pk }) => pk?.S?.startsWith('notes/'));
+const notesIn = ({ cloud }: Pick<Account, 'cloud'>) =>
+  cloud.table.all().filter(({ pk }) => pk?.S?.startsWith('notes/'));
 const unsuccessful = ({ atRest }: Account) =>
   atRest().flatMap(({ id, ending }) => (ending?.outcome === 'success' ? [] : `${id.instance} ${ending?.cause}`));
 
@@ -71,6 +74,52 @@ test('notes that a step has spoilt count as showing nothing', async () => {
   expect(notesIn(account)).toEqual([]);
 });
 
+test("the notes of a container that was lost stay closed, and go with its run's history", async () => {
+  const { dag } = warmDag({ maxContainers: 1 });
+  dag.map('each', numbers(4), (item) => ({ command: [item] }));
+  const behave = ({ command }: { readonly command: readonly string[] }) => {
+    const { fargate, clock } = cloud;
+    if (command[0] === '2') {
+      fargate.losesEvents = true;
+      for (const agent of fargate.agents.values()) clock.after(1, () => agent?.die(137));
+      clock.after(2, () => fargate.ecs.tasks.clear());
+      clock.after(5 * MINUTE, () => (fargate.losesEvents = false));
+    }
+    return takes(0.005);
+  };
+  const { cloud, ask } = await calmAccount([dag], 100, behave, { settings: { retentionMs: 2 * HOUR } });
+  await ask((runtime) => runtime.trigger('warm', {}, TESTER), HOUR);
+  expect(notesIn({ cloud }).map(({ summary }) => summary?.S)).toEqual(['closed']);
+  await cloud.runUntil(cloud.clock.now() + 4 * HOUR);
+  expect(cloud.table.all().filter(({ pk }) => /^(runs?|notes)\//.test(pk?.S ?? ''))).toEqual([]);
+});
+
+test.each([
+  ['have large outputs', () => ({ ...takes(0.005), output: 'x'.repeat(20_000) })],
+  ['are short and long by turns', (item: number) => ({ ...takes(item % 5 < 3 ? 0.005 : 5), output: '' })],
+])('items that %s are not handed out and back again and again', async (_, behave) => {
+  const { dag } = warmDag({ maxContainers: 2 });
+  dag.map('each', numbers(60), (item) => ({ command: [item], output: z.string() }));
+  const { trigger, atRest } = await warmAccount([dag], ({ command }) => behave(Number(command[0])));
+  await trigger();
+  expect(atRest().reduce((sum, { launch }) => sum + (launch?.calls ?? Infinity), 0)).toBeLessThan(2 * 60);
+});
+
+test('items that turn out long after short ones hold up no other task of their run', async () => {
+  const { dag, cold } = warmDag();
+  dag.map('each', numbers(260), (item) => ({ command: [item] }));
+  const after = dag.wait('pause', { for: Duration.minutes(1) });
+  dag.task('apart', { container: cold, command: ['0'], after });
+  dag.task('beside', { command: ['0'], after });
+  const { trigger, atRest } = await warmAccount([dag], ({ command }) => takes(Number(command[0]) < 60 ? 0.005 : 60));
+  await trigger(HOUR);
+  const attempts = new Map(atRest().map((attempt) => [attempt.id.instance, attempt]));
+  const delayOf = (task: string) =>
+    (attempts.get(task)?.execution?.startedAt ?? Infinity) - (attempts.get('pause')?.ending?.at ?? 0);
+  expect(delayOf('apart')).toBeLessThan(START_MS + 5 * SECOND);
+  expect(delayOf('beside')).toBeLessThan(MINUTE);
+});
+
 test('an agent with no route to the table gets its items one at a time', async () => {
   const { dag } = warmDag({ maxContainers: 1 });
   dag.map('each', numbers(20), (item) => ({ command: [item] }));
@@ -106,13 +155,13 @@ test.each([
   expect(Math.min(100, mostInFlight(account))).toBe(most);
 });
 
-test('a pool holds exactly for very short items', async () => {
+test('a pool holds exactly for very short items, and no more of them than the default limit queue for it', async () => {
   const { dag, stack, orchestrator } = warmDag();
   new Pool(stack, 'three', { orchestrator, slots: 3 });
-  dag.map('each', numbers(70), (item) => ({ command: [item], pool: 'three' }));
-  const { trigger, atRest } = await warmAccount([dag], () => takes(0.005));
-  await trigger();
-  const spans = atRest().map(({ execution, exit }) => [execution?.launchedAt ?? 0, exit?.at ?? 0] as const);
+  dag.map('each', numbers(90), (item) => ({ command: [item], pool: 'three' }));
+  const account = await warmAccount([dag], () => takes(0.005));
+  await account.trigger();
+  const spans = account.atRest().map(({ execution, exit }) => [execution?.launchedAt ?? 0, exit?.at ?? 0] as const);
   const holding = spans.map(([time]) => spans.filter(([from, to]) => from <= time && time < to).length);
-  expect([spans.length, Math.max(...holding)]).toEqual([70, 3]);
+  expect([spans.length, Math.max(...holding), mostInFlight(account)]).toEqual([90, 3, 64]);
 });

@@ -7,12 +7,16 @@ import { type AgentContainer, type FleetRecord, type FleetStep, isIdle, type Ste
 const BACK_WITHIN = 2 * SECOND;
 const MAX_TIMED_TASKS = 8;
 
-/** Keeps the time of the slowest item of each mapped task in a report. */
+/**
+ * Keeps the time of the slowest item of each mapped task in a report. It falls by half at most, so that one short item
+ * among long ones starts no batch.
+ */
 export function noteDurations(fleet: Fleet, steps: readonly (StepId & { readonly ms: number })[]): void {
   const latest = new Map<string, number>();
   for (const { instance, ms } of steps) {
     const { task, indices } = splitInstanceId(instance);
-    if (indices.length > 0) latest.set(task, Math.max(ms, latest.get(task) ?? 1));
+    const least = latest.get(task) ?? Math.ceil((latestDuration(fleet.record, task) ?? 1) / 2);
+    if (indices.length > 0) latest.set(task, Math.max(ms, least));
   }
   if (latest.size === 0) return;
   const others = fleet.record.durations?.filter(({ task }) => !latest.has(task)) ?? [];

@@ -1,5 +1,6 @@
 import { MINUTE, SECOND } from '../../spec/time';
 import { hint } from '../decision';
+import { splitInstanceId } from '../run/states/instance';
 import type { Fleet } from './fleet';
 import { hasUse } from './forecast';
 import { launchQueueOf } from './launching';
@@ -35,8 +36,14 @@ export function onJoin(fleet: Fleet, { step, place, faults }: FleetMessage & { t
   if (deaf && isIdle(deaf)) stop(fleet, deaf, 'its agent did not call');
   const { waiting } = fleet.record;
   if (waiting.length >= MAX_WAITING) return;
-  const after = waiting.findLastIndex(({ priority }) => priority >= step.priority);
+  const after = waiting.findLastIndex((other) => !overtakes(step, other));
   fleet.set({ waiting: waiting.toSpliced(after + 1, 0, step), place, ...(faults > 0 && { hasFaults: true }) });
+}
+
+/** As in its run, a single task goes before the items of a map, of which hundreds may be waiting. */
+function overtakes(step: FleetStep, other: FleetStep): boolean {
+  const isInMap = ({ instance }: StepId): boolean => splitInstanceId(instance).indices.length > 0;
+  return step.priority === other.priority ? !isInMap(step) && isInMap(other) : step.priority > other.priority;
 }
 
 function drop(fleet: Fleet, step: StepId): void {

@@ -4,7 +4,7 @@ import type { OpenRun } from './run-scope';
 import { type Instance, instanceId } from './states/instance';
 import type { InstanceStatus } from './states/instance-status';
 import { expectAfter } from './warm/expecting';
-import { onlyQueues, roomForBatches } from './warm/queueing';
+import { onlyQueues, queuedBeside, roomForBatches } from './warm/queueing';
 
 /** Each decision sends a message to at most this many attempts of each sort, and then wakes the run for more. */
 const BATCH = 25;
@@ -25,7 +25,9 @@ function workThatFits(run: OpenRun, most: number, context: Context): Instance[] 
   );
   if (next.length <= Math.max(0, room)) return next;
   const isFree = onlyQueues(run, context);
-  const blocked = next.findIndex((instance, at) => at >= room && !isFree(instance));
+  // Items that went beyond the limit, and then turned out long, must not hold up the rest of the run.
+  const queued = room < 0 ? queuedBeside(run, context) : () => 0;
+  const blocked = next.findIndex((instance, at) => !isFree(instance) && at >= room + queued(instance));
   return blocked < 0 ? next : next.slice(0, blocked);
 }
 
