@@ -5,6 +5,8 @@ import { type News, tellSubscribers } from './data/subscriptions';
 import type { AssetUpdate } from './data/updates';
 import { type Context, type Decision, type Effect, type Machine, send } from './decision';
 import type { GetFact } from './facts';
+import type { RunId } from './launch';
+import { isSameRun } from './repair';
 import { staleIn } from './run/data/stale';
 import { openRun } from './run/run-scope';
 
@@ -33,6 +35,8 @@ export type PartitionMessage =
   | { readonly type: 'written'; readonly update: AssetUpdate; readonly tell?: Audience }
   /** Its writer may have become stale or, with `mayLift`, have stopped being so without running. */
   | { readonly type: 'review'; readonly mayLift?: true }
+  /** A repair found its writer stale at that time and cleared it at once, so a review would find nothing. */
+  | { readonly type: 'outdated'; readonly run: RunId; readonly at: Instant }
   /** From itself, once a change is stored: tell a page of the DAGs that follow it, or of its subscribers. */
   | { readonly type: 'tellDags'; readonly after?: string }
   | { readonly type: 'tellSubscribers'; readonly after?: string };
@@ -48,6 +52,12 @@ export const partitionMachine: Machine<'partition', PartitionRecord> = {
       case 'review': {
         const stale = (!message.mayLift && record.stale) || isWriterStale(id, record.update, fact) || undefined;
         return stale === record.stale ? { record } : { record: { ...record, stale }, effects: tell(id, 'subscribers') };
+      }
+      case 'outdated': {
+        const { by, at } = record.update;
+        if (record.stale || typeof by === 'string' || !isSameRun(by.run, message.run) || at >= message.at)
+          return { record };
+        return { record: { ...record, stale: true }, effects: tell(id, 'subscribers') };
       }
       case 'tellDags':
         return { record, effects: tellDags(record, message.after, fact) };

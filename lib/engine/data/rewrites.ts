@@ -40,7 +40,7 @@ export function userOf(
   };
   const willBeFresh = (name: string): boolean => isFresh(dag, name) || isOnItsWay(name);
   if (!isDated(dag) && (!willBeFresh(asset) || holds(dag.assets, willBeFresh))) return undefined;
-  const run = isDated(dag) ? firstSince(dag.id, firstAt, fact) : latestBefore(dag.id, at, fact);
+  const run = isDated(dag) ? firstSince(dag, firstAt, fact) : latestBefore(dag.id, at, fact);
   if (!run || run.expiring || isSameRun(run.id, by) || usedAt(run) < firstAt) return undefined;
   // One that has started, or started again, since the rewrite has the new result.
   return Math.max(run.startedAt ?? Infinity, run.reopenedAt ?? -Infinity) < at ? run : undefined;
@@ -53,7 +53,8 @@ function latestBefore(dagId: string, time: Instant, fact: GetFact): RunRecord | 
 }
 
 /** A run may have waited for its assets, and so have an earlier date than they. */
-function firstSince(dagId: string, time: Instant, fact: GetFact): RunRecord | undefined {
+function firstSince(dag: DagRecord, time: Instant, fact: GetFact): RunRecord | undefined {
+  const dagId = dag.id;
   const usesUpdates = ({ type, awaiting }: RunRecord): boolean =>
     (type === 'scheduled' || type === 'asset') && !awaiting;
   const runs = [...fact('runsAfter', { dagId, runId: slotRunId(time - 1) })];
@@ -62,5 +63,7 @@ function firstSince(dagId: string, time: Instant, fact: GetFact): RunRecord | un
     runs.unshift(run);
     run = latestBefore(dagId, run.logicalDate, fact);
   }
+  // An update from before the DAG was deployed went to none of its runs.
+  if (!run && time < (dag.versions.at(-1)?.at ?? 0) && time < dag.scheduledSince) return undefined;
   return runs.filter((one) => usesUpdates(one) && usedAt(one) >= time).sort((a, b) => usedAt(a) - usedAt(b))[0];
 }

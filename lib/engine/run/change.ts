@@ -13,6 +13,7 @@ import { announce, proceed } from './lifecycle';
 import type { NewRun, Repair, RunRecord, Stopping } from './record';
 import { clear, mark, stopTasks, upgrade } from './repairs/repair';
 import { omitOthers } from './repairs/subset';
+import { checkNotStranded } from './results/handing-on';
 import { type OpenRun, openRun, paramsOf } from './run-scope';
 import { type Instance, instanceId, isItem } from './states/instance';
 import { InstanceStates } from './states/instance-states';
@@ -121,6 +122,7 @@ export function applyRepair(
   if (repair.action === 'clear') clear(states, repair);
   else mark(states, repair);
   checkKept(kept, states);
+  checkNotStranded({ ...opened, states });
   return andThen(
     {
       record: {

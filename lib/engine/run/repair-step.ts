@@ -11,6 +11,7 @@ import type { RunMessage, RunRecord } from './record';
 import { isComing } from './repairs/coming-inputs';
 import { reviewTaken, takenHold } from './results/handing-on';
 import { markRewritten } from './results/rewritten';
+import { outdatePartitions } from './results/stale-summary';
 import { mendersOf } from './results/triggered';
 import { openRun } from './run-scope';
 
@@ -68,10 +69,12 @@ function takeTurn(
     const marked = markRewritten({ ...run, record: reviewInputs(run) }, madeSince(rewrites, repair, context));
     const reviewed = reviewTaken({ ...run, record: marked });
     const tasks = toRefresh({ ...run, record: reviewed.record });
-    if (tasks.length > 0)
-      return andThen<RunRecord>({ ...reviewed, record: { ...reviewed.record, ...own } }, (stale) =>
+    if (tasks.length > 0) {
+      const effects = [...reviewed.effects, ...outdatePartitions({ ...run, record: reviewed.record }, context.now)];
+      return andThen<RunRecord>({ record: { ...reviewed.record, ...own }, effects }, (stale) =>
         applyRepair(stale, { action: 'clear', tasks, downstream: false }, context),
       );
+    }
     const { ifChanged } = repair.active.find((step) => isSameRun(step.run, id)) ?? {};
     // It writes, so that a look from before those stages cannot stand.
     return { record: { ...record }, effects: [answer(id, repair.id, ifChanged ? 'unneeded' : 'passed')] };

@@ -45,8 +45,7 @@ export function successValue(run: RunRecord, timezone: string): JsonObject {
 /** Whether a run that is past its retention is still the previous success of a run that is kept, or is yet to come. */
 export function isStillPrevious(run: RunRecord, keptSince: Instant, fact: GetFact): boolean {
   const specOf = ({ version }: { version: string }): DagSpec => fact('version', version).spec;
-  const { previousSuccess, previousOutputs } = specOf(run).refersTo ?? {};
-  const dag = previousSuccess || previousOutputs ? fact('dag', run.id.dagId) : undefined;
+  const dag = fact('dag', run.id.dagId);
   const wanted = dag && !dag.retired ? specOf(dag).refersTo : undefined;
   const tasks = [...(wanted?.previousSuccess ? [undefined] : []), ...(wanted?.previousOutputs ?? [])];
   return tasks.some((task) => {

@@ -1,13 +1,14 @@
 import type { PreviousRead } from '../../../spec/dag';
-import { unlessInvalid } from '../../../spec/errors';
+import { Refusal, unlessInvalid } from '../../../spec/errors';
 import { hashOf } from '../../../spec/hash';
 import { LIMITS } from '../../../spec/limits';
 import { type Effect, send } from '../../decision';
 import { type GetFact, RUNS_AFTER } from '../../facts';
+import { logicalDateOf } from '../../run-id';
 import { evaluate } from '../../values/evaluate';
 import { resultOf } from '../data/inputs';
 import { isSuccess, reachesFurther } from '../data/previous';
-import { outsideMaps, staleIn, withMarks } from '../data/stale';
+import { hasBegun, outsideMaps, staleIn, withMarks } from '../data/stale';
 import type { RunRecord } from '../record';
 import { type OpenRun, openRun, scopeOf } from '../run-scope';
 import { type Instance, parseInstance } from '../states/instance';
@@ -27,8 +28,14 @@ export interface Taken extends PreviousRead {
 
 type Step = { record: RunRecord; effects: Effect[] };
 
-export const readsOf = ({ version }: Pick<OpenRun, 'version'>): readonly PreviousRead[] =>
+const readsOf = ({ version }: Pick<OpenRun, 'version'>): readonly PreviousRead[] =>
   version.spec.refersTo?.previousReads ?? [];
+
+/** What later dates may have taken from a run that goes again. They can be on a version that reads more than its own. */
+export function readsAfter({ id, version }: RunRecord, fact: GetFact): PreviousRead[] {
+  const versions = new Set([version, fact('dag', id.dagId)?.version ?? version]);
+  return [...versions].flatMap((hash) => readsOf({ version: fact('version', hash) }));
+}
 
 export const readerOf = ({ reader }: PreviousRead, { states }: Pick<OpenRun, 'states'>): Instance[] =>
   [parseInstance(states.graph, reader) ?? []].flat();
@@ -84,6 +91,31 @@ function sourceOf({ record, fact }: OpenRun, { from }: Taken): RunRecord | undef
   return from === undefined ? undefined : fact('run', { dagId: record.id.dagId, runId: from });
 }
 
+/** The tasks that carried on from a run which retention has deleted. To run again, they would start from their default. */
+export function strandedIn(run: OpenRun): string[] {
+  const isLost = (note: Taken): boolean => {
+    const date = logicalDateOf(note.from ?? '') ?? Infinity;
+    if (date >= (run.fact('dag', run.record.id.dagId)?.expiredBefore ?? -Infinity)) return false;
+    const source = sourceOf(run, note);
+    return (!source || source.expiring === true) && (previousOf(run, note)?.logicalDate ?? -Infinity) < date;
+  };
+  return (run.record.taken ?? []).filter(isLost).map(({ reader }) => reader);
+}
+
+/** `run` has the states from after a repair, and the notes from before it. */
+export function checkNotStranded(run: OpenRun): void {
+  const { states } = run;
+  const isRedone = (note: Taken): boolean =>
+    [...states.walk(readerOf(note, run))].some((part) => !hasBegun(states.get(part)));
+  const [task] = strandedIn({ ...run, record: { ...run.record, taken: run.record.taken?.filter(isRedone) } });
+  if (task === undefined) return;
+  const remedy = 'Repair a later date instead, or trigger this date if that is what you want.';
+  throw new Refusal(
+    'conflict',
+    `Task "${task}" carried on from a run that historyRetention has deleted, so it would start again from its default. ${remedy}`,
+  );
+}
+
 function handsOnOutdated(record: RunRecord | undefined, { task }: PreviousRead, fact: GetFact): boolean {
   const staleMarks = record?.taken?.flatMap(({ reader, outdated }) => (outdated ? reader : []));
   if (!record || !staleMarks?.length) return false;
@@ -122,7 +154,9 @@ export function takenHold(run: OpenRun): 'later' | 'passed' | undefined {
 }
 
 export function handOn(run: OpenRun): Effect[] {
-  return readsOf(run).length > 0 ? [send('run', run.record.id, { type: 'handOn' })] : [];
+  const { record, fact } = run;
+  const reads = record.reopenedAt === undefined ? readsOf(run) : readsAfter(record, fact);
+  return reads.length > 0 ? [send('run', record.id, { type: 'handOn' })] : [];
 }
 
 /** The runs that take the results of these tasks from a run, or would: each later one, up to the next success of each. */
@@ -146,9 +180,10 @@ export function heirsOf(
 /** Tells a page of later runs to look again. */
 export function onHandOn(run: OpenRun, after = run.record.id.runId): Effect[] {
   const { record, version, fact } = run;
-  const reads = readsOf(run).filter(
-    ({ task }) => record.reopenedAt !== undefined || isSuccess(record, task, version.spec),
-  );
+  const reads =
+    record.reopenedAt === undefined
+      ? readsOf(run).filter(({ task }) => isSuccess(record, task, version.spec))
+      : readsAfter(record, fact);
   const later = reads.length > 0 ? fact('runsAfter', { ...record.id, runId: after }) : [];
   const { heirs, more } = heirsOf(record, reads, later, fact);
   const begun = heirs.filter(({ startedAt }) => startedAt !== undefined);

@@ -1,3 +1,4 @@
+import type { Instant } from '../../../spec/dag';
 import { LIMITS } from '../../../spec/limits';
 import { intervalOf } from '../../data/interval';
 import { type Effect, send } from '../../decision';
@@ -6,6 +7,16 @@ import type { RunRecord } from '../record';
 import type { OpenRun } from '../run-scope';
 import { isComposite, isItem } from '../states/instance';
 import { childrenOf, tellChildren } from './triggered';
+
+/** For a run whose stale tasks are cleared before the summary has them. If they then fail, their partitions stay stale. */
+export function outdatePartitions(run: OpenRun, at: Instant): Effect[] {
+  const { record, version } = run;
+  const unsummarised = [...staleIn(run).values()].filter(({ node }) => !record.stale?.writers?.includes(node.spec.id));
+  const interval = intervalOf(record, version.spec);
+  return [...new Set(unsummarised.flatMap(({ node }) => node.spec.writes ?? []))].map((asset) =>
+    send('partition', { asset, ...interval }, { type: 'outdated', run: record.id, at }),
+  );
+}
 
 /** Brings the summary up to date, and passes the news on to the run's partitions and to whatever has waited for it. */
 export function summariseStale(run: OpenRun): { record: RunRecord; effects: Effect[] } {

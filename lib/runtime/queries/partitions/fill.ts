@@ -47,8 +47,13 @@ export async function planFill(
   const planned = new Map<string, Candidate>();
   const blocked = new Set<string>();
 
+  /** No refresh can mend a stale partition whose run has been deleted, so that counts as missing. */
   const present = (name: string, { start, end }: Interval): Promise<Covered[]> =>
-    read((fact) => fact('partitions', { asset: name, start, end }).map(({ id }) => ({ start: id.start, end: id.end })));
+    read((fact) =>
+      gather(fact('partitions', { asset: name, start, end }), ({ id, stale, update: { by } }) =>
+        stale && typeof by !== 'string' && !fact('run', by.run) ? [] : [{ start: id.start, end: id.end }],
+      ).flat(),
+    );
 
   /** `path` holds the assets that wait for this one, so that a circle ends. */
   async function cover(name: string, wanted: Interval, path: readonly string[]): Promise<Covered[]> {
@@ -94,10 +99,12 @@ export async function planFill(
         (one) => ({ one, made: candidateOf(writer, one, by, fact) }),
       ),
     );
-    return candidates.flatMap(({ one: { start, end }, made }) => {
+    return candidates.flatMap(({ one: { start, end, run }, made }) => {
       const name = nameOf(made.run.id);
       const used = new Map(sweeps.map(([asset, within]) => [asset, within({ start, end })]));
-      if (!mayChange || lacks({ start, end }, used)) {
+      // The output from which it would carry on has been deleted.
+      const isStranded = !run && made.spec.refersTo?.previousOutputs && start < (dag.expiredBefore ?? -Infinity);
+      if (!mayChange || isStranded || lacks({ start, end }, used)) {
         blocked.add(name);
         return [];
       }

@@ -2,8 +2,9 @@ import { gather } from '../../../engine/facts';
 import type { RunId } from '../../../engine/launch';
 import { toRefresh, withMarks } from '../../../engine/run/data/stale';
 import type { RunRecord } from '../../../engine/run/record';
+import { strandedIn } from '../../../engine/run/results/handing-on';
 import type { OpenRun } from '../../../engine/run/run-scope';
-import { type Instance, parseInstance } from '../../../engine/run/states/instance';
+import { type Instance, lineage, parseInstance } from '../../../engine/run/states/instance';
 import { LIMITS } from '../../../spec/limits';
 import type { Services } from '../../core/commit';
 import { type Candidate, nameOf, type Reach } from './plan';
@@ -24,9 +25,16 @@ export function refreshOf({ record: run, states, version }: OpenRun): Redone {
   return { run, spec: version.spec, clear: 'stale', tasks, instances, needs: [], follows: [] };
 }
 
+/** Whether some of the instances are, or are inside, one of these tasks. */
+export function touches(instances: readonly Instance[], tasks: readonly string[]): boolean {
+  return (
+    tasks.length > 0 && instances.some((one) => [...lineage(one)].some(({ node }) => tasks.includes(node.spec.id)))
+  );
+}
+
 /**
  * Adds the runs that these would make stale, and so on from those. Each clears what is stale when its turn comes.
- * `blocked` counts those that the caller sees and may not clear. With `more`, it stopped at the limit.
+ * `blocked` names those that the caller sees and cannot clear. With `more`, it stopped at the limit.
  */
 export async function followDownstream(
   { factLoader, ports }: Services,
@@ -44,7 +52,12 @@ export async function followDownstream(
   const now = ports.clock.now();
 
   /** A run is looked at again whenever more of it turns out to be redone. */
-  function add(from: Redone, { user, instances, ifChanged, rewrite }: Use, mayChange: boolean): void {
+  function add(
+    from: Redone,
+    { user, instances, ifChanged, rewrite }: Use,
+    mayChange: boolean,
+    stranded: readonly string[],
+  ): void {
     const [name, source] = [nameOf(user.record.id), nameOf(from.run.id)];
     // To put one of the chosen runs after a run that follows them could make a circle.
     if (name === source || (chosen.has(name) && !chosen.has(source))) return;
@@ -55,7 +68,7 @@ export async function followDownstream(
     const redone = refreshOf({ ...user, record: withMarks(before?.run ?? user.record, user.states, instances) });
     const isCertain = (before && !before.ifChanged) || !(ifChanged || from.ifChanged);
     if (redone.tasks.length === 0) return;
-    if (!mayChange) return void (isCertain && blocked.add(name));
+    if (!mayChange || touches(redone.instances, stranded)) return void (isCertain && blocked.add(name));
     const others = before?.rewrites?.filter(({ asset }) => asset !== rewrite?.asset);
     const rewrites = rewrite ? [...(others ?? []), rewrite] : others;
     const next: Redone = { ...redone, needs: before?.needs ?? [], ifChanged: !isCertain || undefined, rewrites };
@@ -83,13 +96,14 @@ export async function followDownstream(
         from,
         use,
         dag: fact('dag', use.user.record.id.dagId),
+        stranded: strandedIn(use.user),
       }));
     }, loaded);
-    for (const { from, use, dag } of uses)
-      if (dag && !dag.retired && reach.sees(dag)) add(from, use, reach.mayChange(dag));
+    for (const { from, use, dag, stranded } of uses)
+      if (dag && !dag.retired && reach.sees(dag)) add(from, use, reach.mayChange(dag), stranded);
   }
   const candidates = [...found]
     .slice(0, LIMITS.refreshRuns)
     .map(([name, one]) => ({ ...one, follows: [...(follows.get(name)?.values() ?? [])] }));
-  return { candidates, blocked: blocked.size, more: found.size > LIMITS.refreshRuns };
+  return { candidates, blocked, more: found.size > LIMITS.refreshRuns };
 }

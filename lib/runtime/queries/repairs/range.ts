@@ -3,6 +3,7 @@ import { instantOf } from '../../../engine/intervals';
 import { graphOf } from '../../../engine/run/graph';
 import type { RunRecord } from '../../../engine/run/record';
 import { clear, exists, upgrade } from '../../../engine/run/repairs/repair';
+import { strandedIn } from '../../../engine/run/results/handing-on';
 import { openRun } from '../../../engine/run/run-scope';
 import {
   type Instance,
@@ -23,7 +24,7 @@ import { findDeployed } from '../../store/find';
 import { runOrder, runsOf } from '../../store/keys';
 import { pagesOf } from '../../store/paging';
 import { recordsIn } from '../../store/stored';
-import { followDownstream, type Redone } from './downstream';
+import { followDownstream, type Redone, touches } from './downstream';
 import { type Planned, planRepair, type Reach, tooManyRuns } from './plan';
 
 export interface DateRange {
@@ -61,13 +62,14 @@ export async function planRange(
     throw invalidField('acrossDags', 'It follows what is downstream, so it cannot go with leaving that out.');
   const runs = await runsIn(services, dagId, readDateRange(request, latest.spec.timezone));
 
-  const redone = await services.factLoader.withFacts((fact) => {
+  const found = await services.factLoader.withFacts((fact) => {
     const opened = gather(runs, (run) => openRun(run, fact));
     const graphs = new Set([graphOf(latest.spec), ...opened.map(({ states }) => states.graph)]);
     const unknown = tasks?.find((id) => ![...graphs].some(({ byId }) => byId.has(splitInstanceId(id).task)));
     if (unknown !== undefined) throw new Refusal('not_found', `DAG "${dagId}" has no task "${unknown}".`);
 
-    return opened.flatMap(({ record: run, states: stored }): Redone[] => {
+    return gather(opened, (open): (Redone & { isStranded: boolean })[] => {
+      const { record: run, states: stored } = open;
       const moves = onLatestVersion && run.version !== latest.version;
       const done = new Set(stored.find(({ state }) => state !== 'none').map(instanceId));
       const states = moves ? upgrade(stored, graphOf(latest.spec)) : stored;
@@ -81,13 +83,17 @@ export async function planRange(
       const instances = [...states.walk()].filter(isRedone);
       const shown = instances.filter((one) => !isComposite(one) || states.inside(one).length === 0).map(instanceId);
       const candidate = { run, spec: states.graph.spec, clear: step, tasks: shown, needs: [], follows: [] };
-      return instances.length > 0 ? [{ ...candidate, instances }] : [];
-    });
+      return instances.length > 0
+        ? [{ ...candidate, instances, isStranded: touches(instances, strandedIn(open)) }]
+        : [];
+    }).flat();
   });
-  if (!acrossDags) return planRepair(redone);
+  const redone = found.filter(({ isStranded }) => !isStranded);
+  const stranded = found.length - redone.length;
+  if (!acrossDags) return planRepair(redone, { blocked: stranded });
   const { candidates, blocked, more } = await followDownstream(services, redone, reach);
   if (more) throw tooManyRuns();
-  return planRepair(candidates, { blocked });
+  return planRepair(candidates, { blocked: stranded + blocked.size });
 }
 
 /** An earlier version may lack a task, and a shorter list an item. */

@@ -9,7 +9,7 @@ import { type Input, isAbout, isFollowed } from '../../../engine/run/data/inputs
 import { readersOf, usersOf } from '../../../engine/run/data/stale';
 import type { Node } from '../../../engine/run/graph';
 import type { RunRecord } from '../../../engine/run/record';
-import { heirsOf, readerOf, readsOf } from '../../../engine/run/results/handing-on';
+import { heirsOf, readerOf, readsAfter } from '../../../engine/run/results/handing-on';
 import { firstSuccessOf } from '../../../engine/run/results/rewritten';
 import { childrenOf } from '../../../engine/run/results/triggered';
 import { type OpenRun, openRun } from '../../../engine/run/run-scope';
@@ -113,7 +113,7 @@ export class LaterDates {
   usesOf(run: RunRecord, instances: readonly Instance[], fact: GetFact): Use[] {
     const tasks = new Set(nodesOf(instances).map(({ spec }) => spec.id));
     const isRedone = ({ task }: { task?: string }): boolean => task === undefined || tasks.has(task);
-    const reads = readsOf({ version: fact('version', run.version) }).filter(isRedone);
+    const reads = readsAfter(run, fact).filter(isRedone);
     if (reads.length === 0) return [];
     return heirsOf(run, reads, this.after(run, fact), fact).heirs.flatMap((heir): Use[] => {
       const user = openRun(heir, fact);
