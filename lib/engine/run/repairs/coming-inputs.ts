@@ -1,4 +1,4 @@
-import { MINUTE } from '../../../spec/time';
+import { HOUR, MINUTE } from '../../../spec/time';
 import { producersOf, runsOver } from '../../data/coverage';
 import { type Interval, overlaps } from '../../data/interval';
 import type { Context } from '../../decision';
@@ -11,6 +11,8 @@ import { latestAttemptId, openRun, progressOf } from '../run-scope';
 
 /** How long a result may take to reach its partition. */
 const NEWS_DELAY = 30 * MINUTE;
+/** The same for a run that was repaired. To go ahead without its result would leave the next stage stale. */
+const REPAIRED_NEWS_DELAY = 6 * HOUR;
 
 /**
  * Whether a newer result for an input is being made, or has been made and has yet to reach its partition. The end of
@@ -36,7 +38,9 @@ function isBeingWritten(asset: string, interval: Interval, context: Context): bo
   const writers = gather(producersOf(asset, fact) ?? [], ({ dagId, task = '' }) =>
     runsOver(dagId, interval, fact).map((one) => ({ ...one, task })),
   ).flat();
-  const recent = writers.filter(({ run }) => (run.endedAt ?? now) > now - NEWS_DELAY);
+  const recent = writers.filter(
+    ({ run }) => (run.endedAt ?? now) > now - (run.requests ? REPAIRED_NEWS_DELAY : NEWS_DELAY),
+  );
   return gather(recent, ({ run, task, ...covers }) => {
     if (isAtWork(run, task, context)) return true;
     const open = openRun(run, fact);
