@@ -87,7 +87,7 @@ function RepairPlan({ plan: { count, ifChanged, runs, blocked, more } }: { plan:
           It leaves out {plural(blocked, 'run')} that you may not change, or whose inputs it cannot repair.
         </p>
       )}
-      {more && <p className="muted">There are more runs than one repair takes. Repeat this when it has ended.</p>}
+      {more && <p className="muted">One repair cannot take it all. Repeat this when it has ended.</p>}
     </>
   );
 }

@@ -97,7 +97,7 @@ export async function reportPlan(
       out.say(
         `It leaves out ${counted(plan.blocked, 'run')} that you may not change, or whose inputs it cannot repair.`,
       );
-    if (plan.more) out.say('There are more runs than one repair takes. Repeat this when it has ended.');
+    if (plan.more) out.say('One repair cannot take it all. Repeat this when it has ended.');
   });
   if (dryRun && plan.count > 0) sayHowToConfirm(context, plan);
   if (repair && !wait) context.warnIfNoScheduler();
