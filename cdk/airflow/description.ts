@@ -77,6 +77,8 @@ export interface DescribedDag {
     readonly earlierXComs: boolean;
     /** A key may have one `*`, for the part that is known only as it runs. With no key, none of it is known. */
     readonly changeVariables: readonly { readonly key?: string; readonly place: Place }[];
+    /** Where it reads the XComs of some other run of its own, whose id is known only as it runs. */
+    readonly xcomsByRunId: readonly Place[];
   };
   readonly groups: readonly DescribedGroup[];
   readonly tasks: readonly DescribedTask[];

@@ -1,5 +1,6 @@
 import type { Grants } from '../../lib/spec/dag';
 import { prefixed } from '../../lib/spec/errors';
+import { ID_RULE, isId } from '../../lib/spec/names';
 import { flag, knownOnly, listOf, optional, text, wrong } from '../synthesis/checks';
 import type { DescribedDag } from './description';
 import type { Report } from './report';
@@ -37,12 +38,18 @@ export function checkAllowances(allow: Readonly<Record<string, AirflowAllowance>
 export function grantsOf({ needs }: DescribedDag, allowed: AirflowAllowance | undefined, report: Report): Grants {
   const { earlierXComs = needs.earlierXComs, changeVariables } = allowed ?? {};
   for (const { key, place } of needs.changeVariables) {
-    if (key !== undefined || changeVariables) continue;
-    report.differ(
-      'It changes a variable whose key is known only as it runs. That fails unless `allow` lists the key in changeVariables.',
-      { place },
-    );
+    if (key === undefined && !changeVariables)
+      report.differ(
+        'It changes a variable whose key is known only as it runs. That fails unless `allow` lists the key in changeVariables.',
+        { place },
+      );
+    if (key !== undefined && !isId(key.replace('*', '_')))
+      report.differ(`It changes the variable "${key}", which fails. Use a key of ${ID_RULE}.`, { place });
   }
+  for (const place of earlierXComs ? [] : needs.xcomsByRunId)
+    report.differ('It reads XComs by run_id. For an earlier run, that fails unless `allow` gives earlierXComs.', {
+      place,
+    });
   const keys = new Set([...needs.changeVariables.flatMap(({ key }) => key ?? []), ...(changeVariables ?? [])]);
   return {
     earlierXComs: earlierXComs || undefined,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from airflow.sdk import DAG, Param, TaskGroup
 from airflow.sdk.definitions._internal.types import is_arg_set
@@ -16,6 +16,8 @@ from .arguments import check_arguments
 from .expressions import is_exact, milliseconds
 from .findings import Findings, Place, present
 from .needs import names_earlier_runs
+from .other_runs import check_other_runs
+from .own_code import Module
 from .schedule import describe_schedule
 from .source import template_tags
 from .task import describe_map, describe_task, owner_of
@@ -23,10 +25,18 @@ from .task import describe_map, describe_task, owner_of
 _JSON_TYPES = {str: "string", bool: "boolean", int: "number", float: "number", list: "array", dict: "object"}
 
 
-def describe_dag(
-    dag: Any, folder: Path, in_file: Findings, places: dict[int, Place | None], is_fixed: bool, needs: dict[str, Any]
-) -> dict[str, Any]:
-    """Unless `is_fixed`, its file may give other values when a task loads it again. `needs` are the file's."""
+class Code(NamedTuple):
+    """What the DAGs of one file share."""
+
+    modules: list[Module]
+    places: dict[int, Place | None]
+    #: False if the file may give other values when a task loads it again.
+    is_fixed: bool
+    needs: dict[str, Any]
+
+
+def describe_dag(dag: Any, folder: Path, in_file: Findings, code: Code) -> dict[str, Any]:
+    modules, places, is_fixed, needs = code
     findings = in_file.at(places.get(id(dag)))
     check_arguments(DAG, lambda name: getattr(dag, name, None), findings, dag_display_name=dag.dag_id)
     if dag.edge_info:
@@ -49,7 +59,11 @@ def describe_dag(
         **describe_schedule(dag, dag.timetable, findings),
         params=_params_schema(dag, findings),
         typedParams=[name for name in dag.params if dag.params.get_param(name).schema],
-        needs={**needs, "earlierXComs": needs["earlierXComs"] or in_templates},
+        needs={
+            **needs,
+            "earlierXComs": needs["earlierXComs"] or in_templates,
+            "xcomsByRunId": check_other_runs(dag, modules, places, findings),
+        },
         startPaused=dag.is_paused_upon_creation,
         maxActiveRuns=dag.max_active_runs,
         maxActiveTasksPerRun=dag.max_active_tasks,

@@ -26,11 +26,12 @@ from airflow.sdk.execution_time import context, task_runner
 from airflow.sdk.execution_time.comms import ErrorResponse
 from airflow.utils.file import get_unique_dag_module_name, might_contain_dag
 
-from .dag import describe_dag
+from .dag import Code, describe_dag
 from .findings import Findings, Place, calling_place, place_in
+from .imports import library_modules, own_modules
 from .inputs import Inputs, is_installed
 from .needs import named_files, needs_of
-from .own_code import Module, own_modules
+from .own_code import Module
 from .source import check_source, explain_error, may_use_clock_or_chance
 
 
@@ -81,9 +82,11 @@ def _describe_file(folder: Path, file: str) -> dict[str, Any]:
         try:
             loaded = _load(folder, path, sources)
             modules = own_modules(folder, inputs.new_modules()) if loaded else []
-            is_fixed, needs = _check_code(modules, inputs, findings), needs_of(modules)
+            is_fixed = _check_code(modules, inputs, findings)
             named = [each for module in modules for each in named_files(module, folder, findings)]
-            dags = [describe_dag(dag, folder, Findings(Place(file)), places, is_fixed, needs) for dag in loaded]
+            modules += library_modules(folder, modules, inputs.new_modules())
+            code = Code(modules, places, is_fixed, needs_of(modules, is_fixed))
+            dags = [describe_dag(dag, folder, Findings(Place(file)), code) for dag in loaded]
         except BaseException as error:
             frames = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
             if isinstance(error, SyntaxError):

@@ -13,7 +13,7 @@ from .findings import Findings, present
 from .own_code import UNKNOWN, Module
 
 _EARLIER_RUNS = re.compile(r"\b(include_prior_dates(?!\s*=\s*[Ff]alse)|get_previous_(dagrun|ti))\b")
-_CHANGES_A_VARIABLE = re.compile(r"airflow\.(\w+\.)*Variable\.(set|aset|setdefault|update|delete|adelete)")
+_CHANGES = {"set", "aset", "setdefault", "update", "delete", "adelete"}
 # Where the official image, Astronomer's, Amazon's and Google's keep Airflow's home.
 _USUAL_HOME = re.compile(
     r"(/opt/airflow|/usr/local/airflow|/home/airflow/gcs|\$\{?AIRFLOW_HOME\}?)/(dags|include|plugins|config|data)\b"
@@ -24,7 +24,12 @@ def names_earlier_runs(code: str) -> bool:
     return _EARLIER_RUNS.search(code) is not None
 
 
-def needs_of(modules: list[Module]) -> dict[str, Any]:
+def needs_of(modules: list[Module], is_fixed: bool) -> dict[str, Any]:
+    """Unless `is_fixed`, a key that was computed as the file loaded may be another when a task loads it."""
+    if not is_fixed:
+        written = {text for module in modules for _, text in module.texts()}
+        for module in modules:
+            module.forget_texts(but=written)
     return {
         "earlierXComs": any(map(_reads_earlier_runs, modules)),
         "changeVariables": [change for module in modules for change in _variable_changes(module)],
@@ -41,7 +46,7 @@ def _reads_earlier_runs(module: Module) -> bool:
 
 def _variable_changes(module: Module) -> Iterator[dict[str, Any]]:
     for node in module.nodes:
-        if not isinstance(node, ast.Attribute) or not _CHANGES_A_VARIABLE.fullmatch(module.full_name(node)):
+        if not isinstance(node, ast.Attribute) or node.attr not in _CHANGES or not _is_variable(module, node.value):
             continue
         call = module.parent(node)
         keys = []
@@ -51,6 +56,13 @@ def _variable_changes(module: Module) -> Iterator[dict[str, Any]]:
         # A pattern such as "*_" would cover other DAGs' variables too.
         is_named = key.count("*") <= 1 and re.search(r"[^\W_]", key)
         yield present(key=key if is_named else None, place=vars(module.place(node)))
+
+
+def _is_variable(module: Module, node: ast.AST) -> bool:
+    """Whether it names Airflow's class, by whatever route it was imported, or a subclass."""
+    value = module.value_of(node)
+    names = [each.__name__ for each in value.__mro__] if isinstance(value, type) else []
+    return "Variable" in (*names, module.full_name(node).rpartition(".")[2])
 
 
 def named_files(module: Module, folder: Path, findings: Findings) -> list[dict[str, Any]]:

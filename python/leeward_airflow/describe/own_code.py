@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import ast
 import os
+import pkgutil
+import re
 import sys
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path, PurePath
+from types import ModuleType
 from typing import Any
 
 from .findings import Place
@@ -17,17 +20,18 @@ from .findings import Place
 UNKNOWN = "\0"
 
 _SCOPES = (ast.Module, ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
+_IMPORTS = re.compile(r"\b(import_module|import_string|__import__)$")
 _SAME_PATH = {"str", "os.fspath", "os.path.abspath", "os.path.realpath", "os.path.normpath"}
 
 
 class Module:
-    def __init__(self, folder: Path, path: Path, values: dict[str, Any] | None) -> None:
-        """`values` are its globals, or None if only a task imports it."""
+    def __init__(self, path: Path, values: dict[str, Any] | None, shown_as: Place) -> None:
+        """`values` are its globals, or None if only a task imports it. If `shown_as` has a line, all of it is there."""
         self.path, self.is_loaded = path, values is not None
-        self.source = _read(path)
+        self.source = _opened(path).read_bytes()
         self.tree = ast.parse(self.source)
         self.nodes = list(ast.walk(self.tree))
-        self._file = path.relative_to(folder).as_posix()
+        self._shown_as = shown_as
         self._values = values or {"__file__": str(path)}
         self._parents = {child: node for node in self.nodes for child in ast.iter_child_nodes(node)}
         self._imported: dict[str, str] = {}
@@ -43,7 +47,7 @@ class Module:
                 self._bound[next(self._scopes(node)), node.id].append(self._parents[node])
 
     def place(self, node: ast.AST) -> Place:
-        return Place(self._file, getattr(node, "lineno", None))
+        return Place(self._shown_as.file, self._shown_as.line or getattr(node, "lineno", None))
 
     def parent(self, node: ast.AST) -> ast.AST | None:
         return self._parents.get(node)
@@ -58,6 +62,22 @@ class Module:
         if isinstance(node, ast.Attribute):
             return f"{self.full_name(node.value)}.{node.attr}"
         return self._imported.get(node.id, node.id) if isinstance(node, ast.Name) else ""
+
+    def value_of(self, node: ast.AST) -> object:
+        """What a global name, or one in a module, was loaded as. It sets off no lazy import."""
+        if isinstance(node, ast.Name):
+            return self._values.get(node.id)
+        if isinstance(node, ast.Attribute) and type(holder := self.value_of(node.value)) is ModuleType:
+            return vars(holder).get(node.attr)
+        return None
+
+    def forget_texts(self, but: set[str]) -> None:
+        """From now on, other strings among its globals are worked out from its code."""
+        self._values = {
+            name: value
+            for name, value in self._values.items()
+            if type(value) is not str or value in but or name == "__file__"
+        }
 
     def texts(self) -> Iterator[tuple[ast.AST, str]]:
         """Its strings, without docstrings."""
@@ -80,7 +100,7 @@ class Module:
                 match self._bound.get((scope, name), []):
                     case [] | [ast.Assign() | ast.AnnAssign()] if scope is self.tree and name in self._values:
                         value = self._values[name]
-                        return str(value) if isinstance(value, (str, PurePath)) else UNKNOWN
+                        return str(value) if type(value) is str or isinstance(value, PurePath) else UNKNOWN
                     case [ast.Assign(value=given) | ast.AnnAssign(value=ast.AST() as given)]:
                         return of(given)
             case ast.JoinedStr(values=parts):
@@ -89,6 +109,10 @@ class Module:
                 return of(inner)
             case ast.BinOp(op=ast.Add()):
                 return of(node.left) + of(node.right)
+            case ast.BinOp(op=ast.Mod()):
+                return re.sub(r"%(\(\w+\))?[-#+ .\d]*[a-zA-Z]", UNKNOWN, of(node.left))
+            case ast.Call(func=ast.Attribute(value=inner, attr="format")):
+                return re.sub(r"\{.*?\}", UNKNOWN, of(inner))
             case ast.BinOp(op=ast.Div()):
                 return os.path.join(of(node.left), of(node.right))
             case ast.Attribute(attr="parent"):
@@ -109,13 +133,15 @@ class Module:
         return UNKNOWN
 
     def imports(self, root: Path) -> Iterator[tuple[ast.AST, Path]]:
-        """The files under `root` that its import statements could mean."""
+        """The files under `root` that its imports could mean."""
         for node in self.nodes:
             if isinstance(node, ast.Import):
                 start, names = root, [each.name for each in node.names]
             elif isinstance(node, ast.ImportFrom) and node.level < len(self.path.parents):
                 start = self.path.parents[node.level - 1] if node.level else root
                 names = [f"{node.module or ''}.{each.name}" for each in node.names]
+            elif isinstance(node, ast.Call) and node.args and _IMPORTS.search(self.full_name(node.func)):
+                start, names = root, _modules_like(self.text_of(node.args[0]), root)
             else:
                 continue
             for parts in (name.strip(".").split(".") for name in names):
@@ -123,7 +149,20 @@ class Module:
                 if start == root and parts[0] in sys.modules and not _is_under(sys.modules[parts[0]], root):
                     continue
                 for stem in (start.joinpath(*parts[: end + 1]) for end in range(len(parts))):
-                    yield from ((node, file) for file in (Path(f"{stem}.py"), stem / "__init__.py") if file.is_file())
+                    files = (Path(f"{stem}.py"), stem / "__init__.py")
+                    yield from ((node, file) for file in files if _opened(file).is_file())
+
+
+def _modules_like(name: str, root: Path) -> list[str]:
+    """Where the end of a name varies, it may be any module of the package before it."""
+    known, varies, _ = name.partition(UNKNOWN)
+    package, _, start = known.rpartition(".")
+    if not re.fullmatch(r"\w[\w.]*", package if varies else name):
+        return []
+    if not varies:
+        return [name]
+    found = pkgutil.iter_modules([str(root.joinpath(*package.split(".")))])
+    return [f"{package}.{each.name}" for each in found if each.name.startswith(start)]
 
 
 def _is_under(module: Any, root: Path) -> bool:
@@ -131,24 +170,7 @@ def _is_under(module: Any, root: Path) -> bool:
     return any(Path(place).is_relative_to(root) for place in places)
 
 
-def _read(path: Path) -> bytes:
-    if path.exists():
-        return path.read_bytes()
-    archive = next(parent for parent in path.parents if parent.is_file())
-    return zipfile.Path(archive, path.relative_to(archive).as_posix()).read_bytes()
-
-
-def own_modules(folder: Path, loaded: dict[str, str]) -> list[Module]:
-    """Those of the folder that a file has imported, given by name, and those that its tasks will."""
-    found = {
-        Path(file): Module(folder, Path(file), vars(sys.modules[name]))
-        for name, file in sorted(loaded.items(), key=lambda pair: pair[1])
-        if file.endswith(".py") and Path(file).is_relative_to(folder)
-    }
-    modules, seen = list(found.values()), set(found)
-    for module in modules:
-        for _, path in module.imports(folder):
-            if path not in seen and path.is_relative_to(folder):
-                seen.add(path)
-                modules.append(Module(folder, path, None))
-    return modules
+def _opened(path: Path) -> Path | zipfile.Path:
+    """A path may lead into a zip file."""
+    archive = next((parent for parent in path.parents if parent.suffix == ".zip" and parent.is_file()), None)
+    return zipfile.Path(archive, path.relative_to(archive).as_posix()) if archive else path

@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from jinja2 import TemplateNotFound
+
 from .findings import Findings
 from .own_code import Module
 
@@ -28,6 +30,11 @@ _AIRFLOW_2_ERRORS = re.compile(
     r"|argument '(timetable|concurrency|default_view|orientation|full_filepath)'"
     r"|airflow\.(contrib|operators|sensors|hooks)\b"
 )
+_DATABASE_COMMAND = re.compile(
+    r"(?:^|[;&|(])\s*(airflow +(?:assets|backfill|connections|dags|db|pools|tasks|users|variables))\b", re.MULTILINE
+)
+_TAG = re.compile(r"\{[{%].*?[%}]\}", re.DOTALL)
+_INCLUDES = re.compile(r"\{%[-+]?\s*(include|import|from|extends)\s+[\"'](?P<name>[^\"']+)")
 _CLOCK_OR_CHANCE = re.compile(r"\b(now|utcnow|today|yesterday|tomorrow|uuid[14]|(random|secrets|time)\.\w+)$")
 _REMOVED_CONTEXT = frozenset(
     {"execution_date", "next_execution_date", "prev_execution_date", "prev_execution_date_success"}
@@ -98,13 +105,19 @@ def arguments_of(task: Any) -> dict[str, Any]:
 
 
 def template_tags(task: Any) -> list[str]:
+    """Those of its templates, and of the files that they include."""
     arguments = arguments_of(task)
-    return [
-        tag
-        for field in task.template_fields
-        for text in _texts(arguments.get(field))
-        for tag in re.findall(r"\{[{%].*?[%}]\}", text, re.DOTALL)
+    tags = [
+        tag for field in task.template_fields for text in _texts(arguments.get(field)) for tag in _TAG.findall(text)
     ]
+    seen = set()
+    for tag in tags:
+        if (included := _INCLUDES.match(tag)) and included["name"] not in seen:
+            seen.add(included["name"])
+            environment = task.dag.get_template_env()
+            with suppress(TemplateNotFound):
+                tags += _TAG.findall(environment.loader.get_source(environment, included["name"])[0])
+    return tags
 
 
 def check_task_code(task: Any, arguments: dict[str, Any], findings: Findings) -> None:
@@ -114,6 +127,10 @@ def check_task_code(task: Any, arguments: dict[str, Any], findings: Findings) ->
     named = set(re.findall(r"(?<![\w.])\w+\b(?!\s*=[^=])", unquoted)) - set(re.findall(r"set (\w+)", unquoted))
     for name in sorted(named & _REMOVED_CONTEXT - set(task.dag.user_defined_macros or {})):
         _refuse_removed(name, findings)
+
+    for script in _texts(arguments.get("bash_command")):
+        if command := _DATABASE_COMMAND.search(script):
+            findings.refuse(f"`{command[1]}` opens {_DATABASE}")
 
     function = arguments.get("python_callable") or getattr(task, "python_callable", None)
     operator = getattr(task, "operator_class", type(task))
