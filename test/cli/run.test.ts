@@ -1,7 +1,9 @@
+import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { identify } from '../../lib/agent/process/processes';
+import { node24, ROOT } from '../aws/support/tools';
 import { build, filesHolding, PATIENTLY } from '../local/support';
 import { appSource, gated, project } from './project';
 
@@ -128,6 +130,16 @@ test.each(['commonjs', 'module'])(
     expect(lines('seen')).toEqual(['early late']);
   },
 );
+
+test("an app's worker thread imports TypeScript, on a Node that lets it", async () => {
+  const { folder } = project({
+    'package.json': JSON.stringify({ type: 'module' }),
+    'worker.ts': "enum Word { Said = 'from a worker' }\nconsole.log(Word.Said);",
+    'app.ts': "import { Worker } from 'node:worker_threads';\nnew Worker('./worker.ts');",
+  });
+  const args = ['--require', join(ROOT, 'dist/typescript-loader.js'), 'app.ts'];
+  expect(execFileSync(await node24(), args, { cwd: folder, encoding: 'utf8' })).toBe('from a worker\n');
+});
 
 test('one DAG id in two stacks is refused until --stack chooses', async () => {
   const { leeward, lines } = project({

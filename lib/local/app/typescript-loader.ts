@@ -3,7 +3,7 @@
 import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import Module from 'node:module';
 import { dirname, join, sep } from 'node:path';
-import { isMainThread } from 'node:worker_threads';
+import threads from 'node:worker_threads';
 import { type Compiling, cacheBytecode } from '../bytecode-cache';
 import { bytecodeFolder } from '../package-files';
 
@@ -60,9 +60,11 @@ function packageType(folder: string): unknown {
 
 cacheBytecode(bytecodeFolder(), isCompiled);
 registerForCommonJs();
-// The loader of ES modules has a thread of its own, which loads this file too.
-if (isMainThread) {
+if (threads.isMainThread) {
   const [, entry = ''] = process.argv;
   if (existsSync(entry) && isCommonJs(realpathSync(entry))) registerAtFirstImport();
   else registerForEsModules();
+} else if ('isInternalThread' in threads && !threads.isInternalThread) {
+  // An app's workers load this file, and so does the thread of the loader itself, which Node 20 cannot tell from them.
+  registerForEsModules();
 }
