@@ -36,7 +36,7 @@ export interface AirflowDagsProps {
    */
   readonly environment?: Readonly<Record<string, string>>;
   /**
-   * By DAG id, what its tasks may do that the folder's code does not show, as when an installed operator does it.
+   * By DAG id, what its tasks may do that the folder's code does not show, as when a key is wholly computed.
    * @default - nothing more
    */
   readonly allow?: Readonly<Record<string, AirflowAllowance>>;

@@ -4,6 +4,7 @@ import { LIMITS } from '../spec/limits';
 import { checkJson } from '../spec/values/check-json';
 import { isObject, type JsonObject } from '../spec/values/json';
 import { applySchema } from '../spec/values/schema';
+import type { NewRun } from './run/record';
 import { refusingInvalid } from './values/evaluate';
 
 /** The parameters with their defaults filled in, or a refusal that names the fault. */
@@ -26,6 +27,14 @@ export function checkParams(spec: DagSpec, given: JsonObject): JsonObject {
     );
   }
   return params;
+}
+
+/** The same for a new run. Steps that can ask about it may need to tell a default from the same value given. */
+export function runParams(spec: DagSpec, given: JsonObject): Pick<NewRun, 'params' | 'givenParams'> {
+  const names = spec.grants ? Object.keys(given) : [];
+  const declared = spec.params?.properties;
+  const givenParams = names.filter((name) => isObject(declared) && Object.hasOwn(declared, name));
+  return { params: checkParams(spec, given), ...(givenParams.length > 0 && { givenParams }) };
 }
 
 /** A run's parameters under another version of its DAG, which may have added or dropped some. */

@@ -192,6 +192,14 @@ test("large integers in a trigger's conf arrive intact, or the task says why the
   );
 });
 
+test('conf has what the run was given, even if that is the default', async () => {
+  await leeward.runtime.resume('takes_a_mode', TESTER, {});
+  await leeward.run('sends_a_default');
+  expect(leeward.takeResults().conf).toEqual({ mode: 'full' });
+  await leeward.run('takes_a_mode', { params: { shop: 'north', other: 1 } });
+  expect(leeward.takeResults().conf).toEqual({ shop: 'north', other: 1 });
+});
+
 test('a DAG in a zip file runs, with the modules beside it', async () => {
   expect(valuesOf(await leeward.run('zipped'))).toEqual({ first: 'north', second: 'north', third: 'north' });
 });

@@ -2,14 +2,14 @@ import type { TriggerSpec } from '../../spec/dag';
 import { Refusal } from '../../spec/errors';
 import { hashOf } from '../../spec/hash';
 import { earliest } from '../../spec/time';
-import { excerpt, isObject, type Json, type JsonObject } from '../../spec/values/json';
+import { excerpt, isObject, type Json } from '../../spec/values/json';
 import { ancestryThrough, loopError } from '../ancestry';
 import type { DagRecord } from '../dag/record';
 import { send, wake } from '../decision';
 import type { GetFact } from '../facts';
 import { datesOf } from '../intervals';
 import type { AttemptId } from '../launch';
-import { checkParams } from '../params';
+import { runParams } from '../params';
 import type { NewRun } from '../run/record';
 import { extraRunId, logicalDateOf } from '../run-id';
 import { evaluate } from '../values/evaluate';
@@ -40,7 +40,7 @@ export const trigger: WaitKind<TriggerSpec> = {
       ...datesOf(target, date, startedAt, startedAt),
       type: 'triggered',
       version: target.version,
-      params,
+      ...params,
       triggeredBy: [{ code: 'triggeredBy', dagId: id.dagId, runId: id.runId, instance: id.instance }],
       ancestry,
     };
@@ -68,10 +68,10 @@ export const trigger: WaitKind<TriggerSpec> = {
 };
 
 /** The parameters with their defaults filled in, or what is wrong with them. */
-function checkedParams(target: DagRecord, given: Json, fact: GetFact): JsonObject | string {
+function checkedParams(target: DagRecord, given: Json, fact: GetFact): ReturnType<typeof runParams> | string {
   if (!isObject(given)) return `The parameters for DAG "${target.id}" must be an object, and are ${excerpt(given)}.`;
   try {
-    return checkParams(fact('version', target.version).spec, given);
+    return runParams(fact('version', target.version).spec, given);
   } catch (error) {
     if (error instanceof Refusal) return error.message;
     throw error;

@@ -4,7 +4,7 @@ import { isPartial } from '../date-runs';
 import { andThen, type Context, type Decision } from '../decision';
 import type { GetFact } from '../facts';
 import type { RunId } from '../launch';
-import { checkParams } from '../params';
+import { runParams } from '../params';
 import { logicalDateOf } from '../run-id';
 import { applyRepair, change, create, stop } from './change';
 import { backfillRequest } from './dependencies';
@@ -52,8 +52,8 @@ export function onBackfill(
   const own = { backfillId, requests: [...(record?.requests ?? []).slice(-7), request] };
   const { byId, spec } = graphOf(fact('version', plan.version).spec);
   if (action === 'create') {
-    const params = plan.params && checkParams(spec, plan.params);
-    return create(id, { ...run, params, noDeadlines: true }, context, own, plan.tasks);
+    const params = plan.params && runParams(spec, plan.params);
+    return create(id, { ...run, ...params, noDeadlines: true }, context, own, plan.tasks);
   }
   const pass = (): Decision<RunRecord> => {
     // The next date waits to learn whether this one runs again.

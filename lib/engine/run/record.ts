@@ -28,6 +28,8 @@ export interface NewRun {
   readonly intervalEnd: Instant;
   /** Already checked against the schema. By default, its defaults. */
   readonly params?: JsonObject;
+  /** The declared parameters that were given, if its DAG's steps can ask. */
+  readonly givenParams?: readonly string[];
   readonly triggeredBy?: Sentence;
   /** The run of the slot before, which may not have been created yet. */
   readonly previous?: string;

@@ -1,7 +1,7 @@
 import { ancestryThrough, loopError } from '../../engine/ancestry';
 import type { RunClaim } from '../../engine/idempotency';
 import { datesOf, instantOf } from '../../engine/intervals';
-import { checkParams } from '../../engine/params';
+import { runParams } from '../../engine/params';
 import type { NewRun, RunRecord } from '../../engine/run/record';
 import { extraRunId } from '../../engine/run-id';
 import type { DagSpec, Instant } from '../../spec/dag';
@@ -93,7 +93,7 @@ export function createTriggers(services: Services, dispatcher: Dispatcher, visib
       ...(immediately && { immediate: true, runAfter: now }),
       type: 'manual',
       version,
-      params: checkParams(spec, params),
+      ...runParams(spec, params),
       triggeredBy: actor.name,
     };
     return start(dagId, run, idempotencyKey && `trigger ${idempotencyKey}`, (first) => {
@@ -147,7 +147,7 @@ export function createTriggers(services: Services, dispatcher: Dispatcher, visib
       };
       try {
         if (flaw !== undefined) throw new Refusal('invalid', flaw);
-        run = { ...run, params: checkParams(spec, event) };
+        run = { ...run, ...runParams(spec, event) };
       } catch (error) {
         if (!(error instanceof Refusal)) throw error;
         run = {

@@ -54,12 +54,14 @@ export function runQuestions(services: Services) {
   async function detailsOf({ record, states }: RunStates) {
     const params = await factLoader.withFacts((fact) => paramsOf(record, fact));
     const declared = states.graph.spec.params?.properties;
-    const changedParams = Object.keys(params).filter((name) => {
+    // A repair may have changed one that the run was not given.
+    const givenParams = Object.keys(params).filter((name) => {
+      if (record.givenParams?.includes(name)) return true;
       const schema = isObject(declared) ? declared[name] : undefined;
       return !isObject(schema) || !isDeepStrictEqual(schema.default, params[name]);
     });
     const assetUpdates = await describeUpdates(ports.store, record.assetUpdates ?? []);
-    return { ...summaryOf(record), params, changedParams, assetUpdates };
+    return { ...summaryOf(record), params, givenParams, assetUpdates };
   }
 
   return {

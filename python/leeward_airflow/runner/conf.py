@@ -42,7 +42,7 @@ def as_params(conf: dict[str, Any], typed: list[str] | None) -> dict[str, Any]:
 
 
 class Conf(dict[str, Any]):
-    """The parameters that differ from their defaults. One that was given its default value is found too, when named."""
+    """The parameters that the run was given. One that was left to its default is found too, when named."""
 
     def __init__(self, run: dict[str, Any]) -> None:
         self._params: dict[str, Any] = deepcopy(run.get("params", {}))
@@ -51,7 +51,7 @@ class Conf(dict[str, Any]):
             # Someone may have edited the value, to run it again.
             if path in integers and re.fullmatch(r"-?\d+", str(holder[key])):
                 holder[key] = int(holder[key])
-        super().__init__({name: self._params[name] for name in run.get("changedParams", ()) if name != INTEGERS})
+        super().__init__({name: self._params[name] for name in run.get("givenParams", ()) if name != INTEGERS})
 
     def __missing__(self, name: str) -> Any:
         return self._params[name]

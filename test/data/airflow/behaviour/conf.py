@@ -25,4 +25,18 @@ def takes_integers():
     take()
 
 
-sends_integers(), takes_integers()
+@dag
+def sends_a_default():
+    TriggerDagRunOperator(task_id="send", trigger_dag_id="takes_a_mode", conf={"mode": "full"}, wait_for_completion=True)
+
+
+@dag(params={"mode": "full", "shop": "north"})
+def takes_a_mode():
+    @task
+    def take(dag_run=None):
+        save("conf", dag_run.conf)
+
+    take()
+
+
+sends_integers(), takes_integers(), sends_a_default(), takes_a_mode()
