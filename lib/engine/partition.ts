@@ -62,6 +62,9 @@ export const partitionMachine: Machine<'partition', PartitionRecord> = {
       case 'tellDags':
         return { record, effects: tellDags(record, message.after, fact) };
       case 'tellSubscribers': {
+        // A review that came between the reading of the writer and the storing of its update found nothing to mark.
+        if (!record.stale && message.after === undefined && isWriterStale(id, record.update, fact))
+          return { record: { ...record, stale: true }, effects: tell(id, 'subscribers') };
         const news = { source: { asset: id.asset }, interval: { start: id.start, end: id.end }, after: message.after };
         const goOn = ({ after }: News) => send('partition', id, { type: 'tellSubscribers', after });
         return { record, effects: tellSubscribers(news, fact, goOn) };
