@@ -51,20 +51,19 @@ export const partitionMachine: Machine<'partition', PartitionRecord> = {
     switch (message.type) {
       case 'review': {
         const stale = (!message.mayLift && record.stale) || isWriterStale(id, record.update, fact) || undefined;
-        return stale === record.stale ? { record } : { record: { ...record, stale }, effects: tell(id, 'subscribers') };
+        return withStale(record, stale);
       }
       case 'outdated': {
         const { by, at } = record.update;
-        if (record.stale || typeof by === 'string' || !isSameRun(by.run, message.run) || at >= message.at)
-          return { record };
-        return { record: { ...record, stale: true }, effects: tell(id, 'subscribers') };
+        if (typeof by === 'string' || !isSameRun(by.run, message.run) || at >= message.at) return { record };
+        return withStale(record, true);
       }
       case 'tellDags':
         return { record, effects: tellDags(record, message.after, fact) };
       case 'tellSubscribers': {
         // A review that came between the reading of the writer and the storing of its update found nothing to mark.
         if (!record.stale && message.after === undefined && isWriterStale(id, record.update, fact))
-          return { record: { ...record, stale: true }, effects: tell(id, 'subscribers') };
+          return withStale(record, true);
         const news = { source: { asset: id.asset }, interval: { start: id.start, end: id.end }, after: message.after };
         const goOn = ({ after }: News) => send('partition', id, { type: 'tellSubscribers', after });
         return { record, effects: tellSubscribers(news, fact, goOn) };
@@ -102,6 +101,12 @@ function onWritten(
     },
     effects: tell(id, audience),
   };
+}
+
+/** Subscribers hear only of a change. */
+function withStale(record: PartitionRecord, stale: true | undefined): Decision<PartitionRecord> {
+  if (stale === record.stale) return { record };
+  return { record: { ...record, stale }, effects: tell(record.id, 'subscribers') };
 }
 
 function tell(id: PartitionId, audience: Audience | undefined): Effect[] {

@@ -11,13 +11,15 @@ import { Referee } from './referees/referee';
 import { randomWeather } from './weather';
 
 const DAGS = ['a', 'b', 'c'];
-let app: Manifest | undefined;
+let compiled: Manifest | undefined;
 
 function manifest(): Manifest {
+  if (compiled) return compiled;
   const { dag } = workshop();
   const dags = DAGS.map((id) => dag(id));
   for (const each of dags) each.task('load');
-  return compileDags(dags).manifest;
+  compiled = compileDags(dags).manifest;
+  return compiled;
 }
 
 /** A channel that takes one message a second, as Slack does, and is down for a while. */
@@ -41,9 +43,7 @@ class Channel {
 /** Fails runs for a few causes while alerts are on, and gives the promises that were broken. */
 export async function simulateAlerts(seed: number): Promise<string[]> {
   const chance = seeded(`alerts ${seed}`);
-  app ??= manifest();
-  const deployed = app;
-  const referee = new Referee(deployed, undefined);
+  const referee = new Referee(manifest(), undefined);
   const channel = new Channel(chance);
   const exitCodes = new Map(DAGS.map((id) => [id, chance.pick([0, 1, 1, 2])]));
   const cloud: Cloud = new Cloud({
@@ -63,7 +63,7 @@ export async function simulateAlerts(seed: number): Promise<string[]> {
 
   async function operate(): Promise<void> {
     const bindings = { values: {}, containers: { 'Data/Tools': bindingFor(cloud.fargate, 1) } };
-    await cloud.request((runtime) => runtime.register('stack', deployed, bindings));
+    await cloud.request((runtime) => runtime.register('stack', manifest(), bindings));
     for (let n = 2 + chance.below(7); n > 0; n--) {
       const dagId = chance.pick(DAGS);
       await cloud.request((runtime) => runtime.trigger(dagId, { idempotencyKey: `run ${n}` }, TESTER));
