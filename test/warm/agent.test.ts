@@ -1,6 +1,6 @@
 // The built agent, installed and started as on AWS, with the test in Leeward's place.
-import { spawn } from 'node:child_process';
-import { existsSync, readdirSync } from 'node:fs';
+import { execFileSync, spawn } from 'node:child_process';
+import { existsSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { identify, MARK_VARIABLE } from '../../lib/agent/process/processes';
@@ -96,6 +96,13 @@ test("a command follows the container's entry point, and one that is absent says
   });
 });
 
+test("a step leads a process group of its own, in the image's working directory", async () => {
+  const agent = await startAgent(root);
+  const end = await agent.run('echo "$LEEWARD_OUTPUT [$$, $(cut -d" " -f5 /proc/$$/stat), \\"$(pwd -P)\\"]"');
+  const [pid, group, folder] = outputOf(end) as unknown[];
+  expect([group, folder]).toEqual([pid, realpathSync(root)]);
+});
+
 test('nothing of one step reaches the next, and no other process is touched', async () => {
   const agent = await startAgent(root);
   const bystander = spawn('sleep', ['60']);
@@ -172,14 +179,36 @@ test('a step past its timeout is stopped, killed if it stays, and its container 
   expect(await agent.exited).toBe(0);
 });
 
-test("SIGTERM stops the step, whose ending is left to ECS's report, and sends the last of its log", async () => {
+// ECS sends the image's STOPSIGNAL. PostgreSQL's is SIGINT, nginx's SIGQUIT, HAProxy's SIGUSR1 and Apache's SIGWINCH.
+test.each(['SIGTERM', 'SIGINT', 'SIGQUIT', 'SIGUSR1', 'SIGWINCH'] as const)(
+  "%s stops the step, whose ending is left to ECS's report, and sends the last of its log",
+  async (signal) => {
+    const agent = await startAgent(root);
+    const token = agent.give("trap 'echo tidied; exit 0' TERM; echo begun; sleep 60 & wait");
+    await expect.poll(() => agent.logOf(token)).toEqual(['begun']);
+    agent.child.kill(signal);
+    await expect.poll(() => agent.child.exitCode ?? agent.child.signalCode).not.toBeNull();
+    expect(await agent.exited).toBe(0);
+    expect(agent.logOf(token)).toEqual(['begun', 'tidied']);
+    expect(agent.services.calls.at(-1)).toMatchObject({ ended: [], running: token, retiring: true });
+  },
+);
+
+test('the agent listens on no port', async () => {
   const agent = await startAgent(root);
-  const token = agent.give("trap 'echo tidied; exit 0' TERM; echo begun; sleep 60 & wait");
-  await expect.poll(() => agent.logOf(token)).toEqual(['begun']);
-  agent.child.kill('SIGTERM');
-  expect(await agent.exited).toBe(0);
-  expect(agent.logOf(token)).toEqual(['begun', 'tidied']);
-  expect(agent.services.calls.at(-1)).toMatchObject({ ended: [], running: token, retiring: true });
+  await agent.run('echo begun');
+  const portsOf = (pid: number | undefined) => {
+    const open = execFileSync('find', [`/proc/${pid}/fd`, '-ignore_readdir_race', '-printf', '%l\n']).toString();
+    const sockets = ['tcp', 'tcp6']
+      .map((table) => `/proc/${pid}/net/${table}`)
+      .flatMap((path) => (existsSync(path) ? readFileSync(path, 'utf8').split('\n') : []))
+      .map((line) => line.trim().split(/\s+/));
+    const LISTENING = '0A';
+    return sockets.filter((fields) => fields[3] === LISTENING && open.includes(`socket:[${fields[9]}]`));
+  };
+  // This process listens for the agent's calls.
+  expect(portsOf(process.pid)).not.toEqual([]);
+  expect(portsOf(agent.child.pid)).toEqual([]);
 });
 
 test('Python steps share one import, ask Leeward questions, and can choose the signal that stops them', async () => {

@@ -19,6 +19,8 @@ import { variablesIn } from './starter';
 const PATIENCE = MINUTE;
 /** How long it stays to send its logs. */
 const LAST_LOGS = 3 * MINUTE;
+/** ECS stops a container with its image's STOPSIGNAL. With no listener, SIGUSR1 would also open Node's debugging port. */
+const STOP_SIGNALS = ['SIGTERM', 'SIGINT', 'SIGQUIT', 'SIGHUP', 'SIGUSR1', 'SIGUSR2', 'SIGWINCH', 'SIGPWR'] as const;
 
 const variables = variablesIn(process.argv.slice(2));
 // This overwrites the arguments, which hold the container's secrets and which `ps` would show.
@@ -33,7 +35,7 @@ const aws = new AwsCalls(settings, variables);
 const channel = new Channel(aws, variables[AGENT_VARIABLES.api] ?? '', variables[AGENT_VARIABLES.container] ?? '');
 const logs = new CloudLogs(aws, settings.logGroup, console.error);
 const termination = new AbortController();
-process.on('SIGTERM', () => termination.abort());
+for (const signal of STOP_SIGNALS) process.on(signal, () => termination.abort());
 
 async function getSecret(SecretId: string): Promise<string> {
   const refused = (why: string) =>
