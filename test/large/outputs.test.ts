@@ -65,6 +65,16 @@ test('a large output is mapped over, handed on by a group, and collected into a 
   expect(get).toHaveBeenCalledTimes(2);
 });
 
+test('a map runs over 10,000 keys that come to nearly 4 MiB', async () => {
+  const keys = Array.from({ length: LIMITS.mapItems }, (_, n) => `${n}/${textOf(400)}`);
+  const dag = warmDag();
+  const list = dag.task('list', { command: ['run'], output: z.array(z.string()) });
+  dag.map('copy', list.output, (key) => ({ command: [key] }));
+  const { state, launches } = await engineTest(dag).stub(list, { output: keys }).run();
+  expect(state).toBe('success');
+  expect(launches.slice(1).map(({ command }) => command[0])).toEqual(keys);
+});
+
 test('items that start together in a new process share one read of their list', async () => {
   const dag = warmDag();
   const list = dag.task('list', { command: ['run'], output: z.array(z.string()) });

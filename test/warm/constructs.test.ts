@@ -1,6 +1,7 @@
 import { App, Duration, Stack } from 'aws-cdk-lib';
 import { Match, Template } from 'aws-cdk-lib/assertions';
 import { ContainerImage } from 'aws-cdk-lib/aws-ecs';
+import { Secret } from 'aws-cdk-lib/aws-secretsmanager';
 import {
   Container,
   type ContainerProps,
@@ -17,17 +18,21 @@ import { installerScript } from '../../cdk/container/agent';
 import { propertiesOf, statementsOf } from '../aws/support/templates';
 import { build } from '../support/build';
 
+type Props = Partial<ContainerProps>;
 type Task = ContainerTaskProps<unknown>;
 
 beforeAll(() => build('agent'));
 
-function app(props: Partial<ContainerProps>, tasks: Task[] | ((role: TaskRole) => Task[]) = [{ command: ['a'] }]) {
+function app(
+  props: Props | ((stack: Stack) => Props),
+  tasks: Task[] | ((role: TaskRole) => Task[]) = [{ command: ['a'] }],
+) {
   const stack = new Stack(new App(), 'Data');
   const orchestrator = Orchestrator.fromName(stack, 'Leeward', 'team');
   const container = new Container(stack, 'Tools', {
     orchestrator,
     image: ContainerImage.fromRegistry('tools'),
-    ...props,
+    ...(typeof props === 'function' ? props(stack) : props),
   });
   const dag = new Dag(stack, 'orders', { orchestrator, defaults: { container } });
   const given = Array.isArray(tasks) ? tasks : tasks(new TaskRole(stack, 'Own', { orchestrator }));
@@ -80,6 +85,24 @@ test("the agent is installed as root, from the image that is given, and the user
     ],
   });
 });
+
+test.each([
+  [5, 5_000],
+  [120, 110_000],
+])(
+  "the agent is told the container's entry point, its secrets' names and a stopTimeout of %d s",
+  (seconds, graceMs) => {
+    const template = app((stack) => ({
+      warm: true,
+      entryPoint: ['dbt', '--quiet'],
+      stopTimeout: Duration.seconds(seconds),
+      secrets: { DB: Secret.fromSecretNameV2(stack, 'Db', 'team/db') },
+    })).template();
+    expect(JSON.stringify(template).replaceAll('\\"', '"')).toContain(
+      `"entryPoint":["dbt","--quiet"],"secrets":["DB"],"stopGraceMs":${graceMs}}`,
+    );
+  },
+);
 
 test("a task's own role gets the agent's grants only if the task runs under the agent", () => {
   const grantsOf = (warm: boolean) =>

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import * as z from 'zod';
 import { HOUR, MINUTE, SECOND } from '../../lib/spec/time';
+import { TESTER } from '../../lib/testing/test-run';
 import { START } from '../simulation/cloud';
 import { chain, gapsOf, START_MS, takes, warmAccount, warmDag } from './account';
 
@@ -31,6 +32,14 @@ test('a scheduled run finds its container ready, and none is started between slo
   expect(Date.parse(run?.endedAt ?? '') - Date.parse(run?.logicalDate ?? '')).toBeLessThanOrEqual(60 * SECOND);
   expect(atRest()).toHaveLength(50);
   expect(tasks()).toHaveLength(1);
+});
+
+test('no container is started for the slot of a paused DAG', async () => {
+  const { dag } = warmDag(true, { schedule: '@hourly' });
+  chain(dag, 1);
+  const { ask, tasks } = await warmAccount([dag], () => takes(1));
+  await ask((runtime) => runtime.pause('warm', {}, TESTER), 3 * HOUR);
+  expect(tasks()).toEqual([]);
 });
 
 test('with one step for each container, the next is started while a step runs', async () => {
