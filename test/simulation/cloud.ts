@@ -10,7 +10,6 @@ import { agentHandler } from '../../lib/aws/runners/agent/agent-handler';
 import { StoredNotes } from '../../lib/aws/runners/agent/stored-notes';
 import { EcsRunner } from '../../lib/aws/runners/fargate/ecs-runner';
 import { FunctionCalls } from '../../lib/aws/runners/lambda/function-calls';
-import { invokerHandler } from '../../lib/aws/runners/lambda/invoker-handler';
 import { LambdaRunner } from '../../lib/aws/runners/lambda/lambda-runner';
 import { TaskLogs } from '../../lib/aws/runners/task-logs';
 import { type SchedulerEvent, schedulerHandler } from '../../lib/aws/scheduler-handler';
@@ -28,6 +27,7 @@ import { MINUTE, SECOND } from '../../lib/spec/time';
 import { FakeClock } from '../../lib/testing/fake-clock';
 import { ServiceError } from '../aws/stand-in/service-error';
 import { TASK_ROLE } from './agents';
+import { isInjected, watchedInvoker } from './broken-calls';
 import { DynamoModel, type DynamoOptions } from './dynamo-model';
 import { CLUSTER, type Execution, Fargate, type FargateOptions, LOG_GROUP } from './fargate';
 import { Lambda, type LambdaOptions, tooManyRequests } from './lambda';
@@ -72,6 +72,8 @@ export interface CloudOptions
   readonly throttlesKeys?: boolean;
   readonly shortestAgentSleepMs?: number;
   readonly usage?: UsageListener;
+  /** Whether injected faults explain an error in the logs that names none of them. */
+  readonly explains?: (message: string, fields: Record<string, unknown>) => boolean;
   /** A rule of `alertTo`, and the function that it names. */
   readonly destination?: {
     readonly name: string;
@@ -88,7 +90,7 @@ interface Environment {
   readonly processor: Processor;
   readonly runtime: Runtime;
   readonly handle: ReturnType<typeof schedulerHandler>;
-  readonly invoker: ReturnType<typeof invokerHandler>;
+  readonly invoker: ReturnType<typeof watchedInvoker>;
   readonly agentApi: ReturnType<typeof agentHandler>;
 }
 
@@ -108,6 +110,8 @@ export class Cloud {
   readonly lambda: Lambda;
   /** Errors in the logs that no injected fault explains. */
   readonly surprises: string[] = [];
+  /** The holders of the leases of those calls of functions that an injected fault broke. */
+  readonly brokenCalls = new Set<string>();
   readonly blobs = new Map<string, string>();
   /** While a function is down, its invocations fail at once. */
   readonly down = { scheduler: false, agentApi: false };
@@ -319,9 +323,12 @@ export class Cloud {
 
   private runInvoker(event: never, done: (failed: boolean) => void): void {
     const environment = this.environment('client');
-    environment.onDeath = () => done(true);
+    environment.onDeath = () => {
+      environment.invoker.onCrash();
+      done(true);
+    };
     environment.endsAt = this.clock.now() + INVOKER_TIMEOUT;
-    environment.invoker(event).then(
+    environment.invoker.invoke(event).then(
       () => done(false),
       (error) => {
         this.note('The invoker threw', { error });
@@ -352,7 +359,7 @@ export class Cloud {
 
   private note(message: string, fields: Record<string, unknown>): void {
     const error = fields.error instanceof Error ? fields.error.stack : String(fields.error);
-    if (!/Injected|Rate exceeded/.test(String(error)))
+    if (!isInjected(error) && !this.options.explains?.(message, fields))
       this.surprises.push(`${message}: ${JSON.stringify({ ...fields, error })}`);
   }
 
@@ -443,7 +450,7 @@ export class Cloud {
       runtime,
       handle: schedulerHandler(runtime, { ...ports, backlog: new SqsBacklog(client, 'queue') }, 'test'),
       agentApi: agentHandler(runtime, ports, 'table', async ({ arn = '', userId = '' }) => ({ arn, userId })),
-      invoker: invokerHandler(runtime, ports, new FunctionCalls(client, client, LOG_GROUP)),
+      invoker: watchedInvoker(this.brokenCalls, runtime, ports, new FunctionCalls(client, client, LOG_GROUP)),
     };
     return environment;
   }

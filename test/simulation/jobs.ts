@@ -50,7 +50,7 @@ export class JobService {
       if (this.happens(weather.throttle * 2)) CONTEXT.notReady('Rate exceeded');
       const file = this.file({ attempt, command: Object.values(input).map(String), revision });
       const returned = JSON.stringify(await callJob(file, call, input, CONTEXT, variables));
-      if (this.happens(weather.loseReply * 2)) throw new Error('The reply was lost');
+      if (this.happens(weather.loseReply * 2)) throw new Error('Injected: the reply was lost');
       return { result: { returned }, log: [] };
     } catch (error) {
       return { result: { threw: (error as Error).name, message: (error as Error).message }, log: [] };

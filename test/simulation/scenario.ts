@@ -134,11 +134,12 @@ export async function simulate(seed: number): Promise<string[]> {
       referee.onLaunch(execution, cloud.alive);
       holdSometimes();
     },
+    explains: (message, fields) => referee.jobs.isTrueAlarm(message, fields, cloud.clock.now()),
     shortestAgentSleepMs: 2 * SECOND,
     onAgentGone: (idleMs) => referee.onAgentGone(idleMs),
     onWrite(row) {
       referee.onWrite(row, cloud.fargate.alive, cloud.clock.now());
-      if (hasJobs) referee.onWriteWithJobs(row, cloud.lambda.jobService);
+      if (hasJobs) referee.onWriteWithJobs(row, cloud);
       if (row?.sk?.S?.startsWith('waiter/')) holdWaiter(valueIn(toItem(row)));
     },
   });

@@ -11,7 +11,6 @@ import type { Manifest } from '../../../lib/spec/deploy/manifest';
 import { MINUTE } from '../../../lib/spec/time';
 import type { Cloud } from '../cloud';
 import type { Execution } from '../fargate';
-import type { JobService } from '../jobs';
 import { HoldReferee } from './holds';
 import { JobReferee } from './jobs';
 import { brokenBySensor } from './sensors';
@@ -28,7 +27,7 @@ export class Referee {
   private readonly images = new Map<string, string>();
   private readonly served = new Map<unknown, string>();
   private readonly holds = new HoldReferee((holds, promise) => this.check(holds, promise));
-  private readonly jobs = new JobReferee((holds, promise) => this.check(holds, promise));
+  readonly jobs = new JobReferee((holds, promise) => this.check(holds, promise));
   readonly teardowns = new TeardownReferee((holds, promise) => this.check(holds, promise));
   /** Runs that a repair or a backfill may move to another version. */
   readonly mayUpgrade = new Set<string>();
@@ -126,8 +125,11 @@ export class Referee {
     this.check(own.length <= this.dag(run.id.dagId).maxActiveRuns, `${name} went over maxActiveRuns`);
   }
 
-  onWriteWithJobs(row: Record<string, AttributeValue> | undefined, service: JobService): void {
-    if (row?.sk?.S?.startsWith('attempt/')) this.jobs.onAttempt(storedIn(toItem(row)).record as AttemptRecord, service);
+  onWriteWithJobs(row: Record<string, AttributeValue> | undefined, { lambda, brokenCalls }: Cloud): void {
+    if (!row?.sk?.S?.startsWith('attempt/')) return;
+    const attempt = storedIn(toItem(row)).record as AttemptRecord;
+    this.jobs.onAttempt(attempt, lambda.jobService);
+    this.jobs.followCalls(attempt, brokenCalls);
   }
 
   /** Checks that nothing is left over, and gives the attempts. */
