@@ -32,17 +32,16 @@ import { DynamoModel, type DynamoOptions } from './dynamo-model';
 import { CLUSTER, type Execution, Fargate, type FargateOptions, LOG_GROUP } from './fargate';
 import { Lambda, type LambdaOptions, tooManyRequests } from './lambda';
 import { latencyOf, Processor, serviceOf } from './latency';
+import { Queue } from './queue';
 import type { Chance } from './random-dag';
 import { ThrottledTable } from './throttled-table';
-import type { Weather } from './weather';
+import { happens, type Weather } from './weather';
 
 export const START = Date.parse('2030-01-01T00:00:10Z');
 const NETWORK = { subnets: ['subnet-1'], securityGroups: ['sg-1'], assignPublicIp: 'ENABLED' } as const;
 const LAMBDA_TIMEOUT = MINUTE;
 const INVOKER_TIMEOUT = 15 * MINUTE;
 const AGENT_API = { timeoutMs: 29 * SECOND, memoryMiB: AGENT_API_MEMORY_MIB };
-const VISIBILITY_TIMEOUT = 6 * MINUTE;
-const MAX_RECEIVES = 5;
 const MAX_TICK_AGE = MINUTE;
 /** The SDK repeats a throttled call after a random pause of up to this long, which doubles each time. */
 const SDK_PAUSE = 500;
@@ -94,11 +93,6 @@ interface Environment {
   readonly agentApi: ReturnType<typeof agentHandler>;
 }
 
-interface Message {
-  readonly body: string;
-  receives: number;
-}
-
 /**
  * An installation on models of the AWS services, on a fake clock. The production handler, runtime and adapters run
  * unchanged; the SDK's `send` is where they meet the models, and where delays, faults and crashes come in.
@@ -108,6 +102,7 @@ export class Cloud {
   readonly table: DynamoModel & { readonly refused?: number };
   readonly fargate: Fargate;
   readonly lambda: Lambda;
+  readonly queue: Queue;
   /** Errors in the logs that no injected fault explains. */
   readonly surprises: string[] = [];
   /** The holders of the leases of those calls of functions that an injected fault broke. */
@@ -115,19 +110,13 @@ export class Cloud {
   readonly blobs = new Map<string, string>();
   /** While a function is down, its invocations fail at once. */
   readonly down = { scheduler: false, agentApi: false };
-  private readonly visible: Message[] = [];
-  /** By receipt, the messages that a scheduler has received for itself and not yet deleted. */
-  private readonly hidden = new Map<string, Message>();
-  private receipts = 0;
   private readonly warm: Environment[] = [];
-  private receivers = 0;
   private readonly agentApis: Environment[] = [];
   private readonly chance: Chance;
-  private readonly weather: Weather;
 
   constructor(private readonly options: CloudOptions) {
-    const { chance, weather, onWrite } = options;
-    [this.chance, this.weather] = [chance, weather];
+    const { chance, onWrite } = options;
+    this.chance = chance;
     this.clock = new FakeClock(START, String(options.seed));
     const table: DynamoOptions = {
       lag: (update) => (this.happens('lag') ? this.clock.after(chance.below(90 * SECOND), update) : update()),
@@ -155,9 +144,16 @@ export class Cloud {
       },
       emit: (event) =>
         ['RUNNING', 'DEPROVISIONING', 'STOPPED'].includes(String(event.detail.lastStatus)) &&
-        this.enqueue(JSON.stringify(event), 0),
+        this.queue.send(JSON.stringify(event), 0),
     });
     this.lambda = new Lambda({ ...options, clock: this.clock, deliver: (event, done) => this.runInvoker(event, done) });
+    this.queue = new Queue({
+      ...options,
+      clock: this.clock,
+      lambda: this.lambda,
+      onSend: (body) => options.usage?.message(body),
+      deliver: (event, done) => this.invoke(event, done),
+    });
   }
 
   get alive(): Execution[] {
@@ -227,14 +223,7 @@ export class Cloud {
   }
 
   private happens(fault: keyof Weather): boolean {
-    return this.weather[fault] > 0 && this.chance.fraction() < this.weather[fault];
-  }
-
-  private enqueue(body: string, delayMs: number, mayVanish = true): void {
-    this.options.usage?.message(body);
-    const copies = mayVanish && this.happens('drop') ? 0 : this.happens('repeat') ? 2 : 1;
-    for (let n = 0; n < copies; n++)
-      this.reveal({ body, receives: 0 }, delayMs + 20 + this.chance.below(this.happens('delay') ? 5 * MINUTE : 100));
+    return happens(this.options, fault);
   }
 
   private route({ DetailType, Detail }: { DetailType: string; Detail: string }): void {
@@ -242,7 +231,7 @@ export class Cloud {
     if (!destination?.matches(DetailType, JSON.parse(Detail))) return;
     const alertTo = { destination: destination.name, label: destination.name };
     // EventBridge delivers an event that it has accepted at least once.
-    this.enqueue(
+    this.queue.send(
       JSON.stringify({ alertTo, event: { 'detail-type': DetailType, detail: JSON.parse(Detail) } }),
       0,
       false,
@@ -254,40 +243,6 @@ export class Cloud {
     if (input.FunctionName !== destination?.name) return this.lambda.invoke(input as never);
     const reply = JSON.stringify(destination.post(JSON.parse(input.Payload)));
     return { Payload: { transformToString: () => reply } };
-  }
-
-  private reveal(message: Message, delayMs: number): void {
-    this.clock.after(delayMs, () => {
-      this.visible.push(message);
-      this.poll();
-    });
-  }
-
-  private poll(): void {
-    if (this.receivers >= this.weather.schedulers || this.visible.length === 0) return;
-    const batch = this.visible.splice(0, 10);
-    this.receivers++;
-    const done = (failed?: string[]) => {
-      this.receivers--;
-      batch.forEach((message, at) => {
-        if ((failed?.includes(String(at)) ?? true) && ++message.receives < MAX_RECEIVES)
-          this.reveal(message, VISIBILITY_TIMEOUT);
-      });
-      this.poll();
-    };
-    const event = { Records: batch.map(({ body }, at) => ({ messageId: String(at), body })) };
-    this.lambda.whenFree(this.clock.now() + VISIBILITY_TIMEOUT, () => this.invoke(event, done), done);
-  }
-
-  private receive(count: number) {
-    return this.visible.splice(0, count).map((message) => {
-      const receipt = `receipt-${this.receipts++}`;
-      this.hidden.set(receipt, message);
-      this.clock.after(VISIBILITY_TIMEOUT, () => {
-        if (this.hidden.delete(receipt) && ++message.receives < MAX_RECEIVES) this.reveal(message, 0);
-      });
-      return { MessageId: receipt, ReceiptHandle: receipt, Body: message.body };
-    });
   }
 
   /** Runs a scheduler on an execution that has been acquired. `done` gets the messages that failed, or undefined if the whole invocation did. */
@@ -484,13 +439,14 @@ export class Cloud {
           if (!this.blobs.has(request.Key)) throw new NoSuchKey({ message: 'No such key', $metadata: {} });
           return { Body: { transformToString: async () => this.blobs.get(request.Key) } };
         case 'SendMessageBatch':
-          for (const { MessageBody, DelaySeconds } of request.Entries) this.enqueue(MessageBody, DelaySeconds * SECOND);
+          for (const { MessageBody, DelaySeconds } of request.Entries)
+            this.queue.send(MessageBody, DelaySeconds * SECOND);
           return {};
         case 'ReceiveMessage':
-          return { Messages: this.receive((input as { MaxNumberOfMessages: number }).MaxNumberOfMessages) };
+          return { Messages: this.queue.receive((input as { MaxNumberOfMessages: number }).MaxNumberOfMessages) };
         case 'DeleteMessageBatch':
           for (const { ReceiptHandle } of (input as { Entries: { ReceiptHandle: string }[] }).Entries)
-            this.hidden.delete(ReceiptHandle);
+            this.queue.delete(ReceiptHandle);
           return {};
         case 'PutEvents':
           for (const entry of (input as { Entries: never[] }).Entries) this.route(entry);

@@ -54,3 +54,8 @@ export function randomWeather(chance: Chance): Weather {
     deny: chance.pick([0, 0, 0.2]),
   };
 }
+
+/** A fault that is off draws no random number. */
+export function happens({ weather, chance }: { weather: Weather; chance: Chance }, fault: keyof Weather): boolean {
+  return weather[fault] > 0 && chance.fraction() < weather[fault];
+}

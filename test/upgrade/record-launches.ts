@@ -38,9 +38,9 @@ function defineDags() {
 /** Makes each service fail in the way that leaves an attempt where the name of its DAG says. */
 function interfere(cloud: Cloud): void {
   const serve = cloud.serve.bind(cloud);
-  const enqueue = cloud.enqueue.bind(cloud);
+  const send = cloud.queue.send.bind(cloud.queue);
   const never = new Promise(() => {});
-  cloud.enqueue = (body, delayMs) => /ECS Task State Change.*"in_(flight|doubt)"/.test(body) || enqueue(body, delayMs);
+  cloud.queue.send = (body, delayMs) => /ECS Task State Change.*"in_(flight|doubt)"/.test(body) || send(body, delayMs);
   cloud.serve = (operation, input) => {
     const text = JSON.stringify(input);
     if (operation === 'StopTask' || operation === 'GetLogEvents') throw new Error('Injected: no answer');
