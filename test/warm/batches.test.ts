@@ -2,6 +2,7 @@ import { Duration } from 'aws-cdk-lib';
 import { Pool } from 'leeward';
 import { expect, test, vi } from 'vitest';
 import * as z from 'zod';
+import { Fleet } from '../../lib/engine/fleet/fleet';
 import { HOUR, MINUTE, SECOND } from '../../lib/spec/time';
 import { TESTER } from '../../lib/testing/test-run';
 import { calmAccount } from '../simulation/account';
@@ -92,6 +93,46 @@ test("the notes of a container that was lost stay closed, and go with its run's 
   expect(notesIn({ cloud }).map(({ summary }) => summary?.S)).toEqual(['closed']);
   await cloud.runUntil(cloud.clock.now() + 4 * HOUR);
   expect(cloud.table.all().filter(({ pk }) => /^(runs?|notes)\//.test(pk?.S ?? ''))).toEqual([]);
+});
+
+test("the notes that a fleet closes as it fails go with its run's history", async () => {
+  const { dag } = warmDag({ maxContainers: 1 });
+  dag.map('each', numbers(4), (item) => ({ command: [item] }));
+  const behave = ({ command }: { readonly command: readonly string[] }) => {
+    if (command[0] === '2') {
+      const fault = vi.spyOn(Fleet.prototype, 'decision').mockImplementation(() => {
+        throw new Error('Injected fault');
+      });
+      cloud.clock.after(SECOND, () => fault.mockRestore());
+    }
+    return takes(0.005);
+  };
+  const { cloud, ask } = await calmAccount([dag], 100, behave, { settings: { retentionMs: 2 * HOUR } });
+  await ask((runtime) => runtime.trigger('warm', {}, TESTER), HOUR);
+  expect(notesIn({ cloud }).map(({ summary }) => summary?.S)).toEqual(['closed']);
+  await cloud.runUntil(cloud.clock.now() + 4 * HOUR);
+  expect(cloud.table.all().filter(({ pk }) => /^(runs?|notes)\//.test(pk?.S ?? ''))).toEqual([]);
+});
+
+test("the notes of a container that is lost after its run's history has gone are deleted", async () => {
+  const { dag } = warmDag({ maxContainers: 1 });
+  dag.map('each', numbers(4), (item) => ({ command: [item] }));
+  const behave = ({ command }: { readonly command: readonly string[] }) => {
+    if (command[0] === '3') {
+      cloud.fargate.losesEvents = true;
+      cloud.clock.after(5 * SECOND, () => cloud.fargate.ecs.tasks.clear());
+    }
+    return takes(0.005);
+  };
+  const { cloud, ask } = await calmAccount([dag], 100, behave, {
+    settings: { retentionMs: SECOND },
+    startMs: START_MS,
+  });
+  const stored = () => cloud.table.all().flatMap(({ pk }) => pk?.S?.match(/^(runs|notes)\//)?.[1] ?? []);
+  await ask((runtime) => runtime.trigger('warm', {}, TESTER), MINUTE);
+  expect(stored()).toEqual(['notes']);
+  await cloud.runUntil(cloud.clock.now() + 4 * HOUR);
+  expect(stored()).toEqual([]);
 });
 
 test.each([

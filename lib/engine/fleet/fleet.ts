@@ -1,9 +1,18 @@
 import type { ContainerBinding } from '../../spec/deploy/manifest';
 import type { StepMessage } from '../attempt/record';
 import { type Context, type Decision, type Effect, type Row, send } from '../decision';
+import type { GetFact } from '../facts';
 import type { FleetId } from '../launch';
 import type { RunnerTraits } from '../runner-traits';
-import { type AgentContainer, attemptOf, type FleetRecord, lifeOf, mayBeAlive, type StepId } from './record';
+import {
+  type AgentContainer,
+  attemptOf,
+  type FleetRecord,
+  lifeOf,
+  mayBeAlive,
+  type Shape,
+  type StepId,
+} from './record';
 
 /** A fleet within one decision, with the effects of its changes so far. */
 export class Fleet {
@@ -47,14 +56,10 @@ export class Fleet {
   }
 
   remove(container: AgentContainer): void {
-    const { token, notes, hasNotes } = container;
-    this.set({ containers: this.record.containers.filter((one) => one.token !== token) });
-    if (notes && hasNotes) this.effects.push({ do: 'dropNotes', name: notes, mayBeAlive: mayBeAlive(container) });
-    const value = lifeOf(container, this.record.shape);
-    const run = { dagId: this.id.dagId, runId: this.id.runId };
-    // A slot's containers can come and go with no run, and nothing would delete their rows.
-    const owner = value && this.context.fact('run', run);
-    if (value && owner && !owner.expiring) this.rows.push({ kind: 'container', run, token, value });
+    this.set({ containers: this.record.containers.filter((one) => one.token !== container.token) });
+    const { effects, rows } = forget(this.id, container, this.record.shape, this.context.fact);
+    this.effects.push(...effects);
+    this.rows.push(...rows);
   }
 
   tell(step: StepId, message: StepMessage): void {
@@ -67,4 +72,24 @@ export class Fleet {
     const isNeeded = containers.length > 0 || waiting.length > 0 || forecastAt !== undefined;
     return { record: isNeeded ? this.record : undefined, effects: this.effects, rows: this.rows };
   }
+}
+
+/** What a fleet leaves of a container: a row in its run's history, through which notes that stay closed are deleted. */
+export function forget(
+  { dagId, runId }: FleetId,
+  container: AgentContainer,
+  shape: Shape,
+  fact: GetFact,
+): { effects: Effect[]; rows: Row[] } {
+  const { token, notes, hasNotes } = container;
+  const run = { dagId, runId };
+  const value = lifeOf(container, shape);
+  // A container can come and go with no run, or outlast its run's history. Nothing would then delete what it left.
+  const owner = value && fact('run', run);
+  const isKept = owner !== undefined && !owner.expiring;
+  const staysClosed = mayBeAlive(container) && (isKept || !value);
+  return {
+    effects: notes && hasNotes ? [{ do: 'dropNotes', name: notes, mayBeAlive: staysClosed }] : [],
+    rows: value && isKept ? [{ kind: 'container', run, token, value }] : [],
+  };
 }

@@ -2,7 +2,7 @@ import { DAY, earliest } from '../../spec/time';
 import { type Effect, type Machine, type MessageOf, send } from '../decision';
 import type { LastResort } from '../last-resort';
 import { isRough, withSafetyNet } from '../wake-time';
-import { Fleet } from './fleet';
+import { Fleet, forget } from './fleet';
 import { startAhead } from './forecast';
 import { launch, launchForWaiting, onLaunchResult, onTurn, replay } from './launching';
 import { offer } from './offers';
@@ -92,18 +92,24 @@ function onWake(fleet: Fleet): void {
 }
 
 /** Stops every container, and fails every step. */
-export const failFleet: LastResort<'fleet', FleetRecord> = ({ id, record, message, why }, { now }) => {
+export const failFleet: LastResort<'fleet', FleetRecord> = ({ id, record, message, why }, { now, fact }) => {
   const { containers = [], waiting = [] } = record ?? {};
   const failure = { cause: 'internal', message: why } as const;
   const exit = { cause: 'lost', detail: why, at: now } as const;
-  const effects = containers.flatMap(({ handle, token, steps, notes, hasNotes }): Effect[] => [
+  const effects = containers.flatMap(({ handle, token, steps }): Effect[] => [
     ...steps.map((step) =>
       send('attempt', attemptOf(id, step), { type: 'takenBack', request: step.request, token, exit }),
     ),
     ...(handle === undefined ? [] : [{ do: 'stopAgent', handle, reason: 'Leeward: a fault of its own' } as const]),
-    ...(notes && hasNotes ? [{ do: 'dropNotes', name: notes, mayBeAlive: true } as const] : []),
   ]);
   for (const step of message.type === 'join' ? [...waiting, message.step] : waiting)
     effects.push(send('attempt', attemptOf(id, step), { type: 'noContainer', request: step.request, failure }));
-  return { record: undefined, effects };
+  const gone = { exit, isReleased: false };
+  const left =
+    record?.containers.map((one) => forget(id, { ...one, gone: one.gone ?? gone }, record.shape, fact)) ?? [];
+  return {
+    record: undefined,
+    effects: [...effects, ...left.flatMap((one) => one.effects)],
+    rows: left.flatMap((one) => one.rows),
+  };
 };
