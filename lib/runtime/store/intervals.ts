@@ -17,6 +17,7 @@ export async function readPartitions(store: Store, { asset, ...wanted }: Partiti
     intervalRanges(wanted).map((range) => allItems(store, partitionsOf(asset), { ...range, limit: 1000 })),
   );
   return recordsIn<'partition'>(lists.flat())
+    .filter((record) => record.update !== undefined)
     .filter(({ id }) => isPartOf(id, wanted))
     .sort((a, b) => a.id.start - b.id.start);
 }

@@ -14,7 +14,7 @@ import { withInvariants } from '../../engine/invariants';
 import { withLastResort } from '../../engine/last-resort';
 import { type LaunchQueueRecord, launchQueueMachine } from '../../engine/limits/launch-queue';
 import { denyRequest, type PoolRecord, poolMachine } from '../../engine/limits/pool';
-import { type PartitionRecord, partitionMachine } from '../../engine/partition';
+import { partitionMachine, type StoredPartition } from '../../engine/partition';
 import { type RepairRecord, repairMachine } from '../../engine/repair';
 import { failRun } from '../../engine/run/last-resort';
 import { runMachine } from '../../engine/run/machine';
@@ -33,7 +33,7 @@ export interface Records {
   backfill: BackfillRecord;
   asset: AssetRecord;
   fleet: FleetRecord;
-  partition: PartitionRecord;
+  partition: StoredPartition;
   repair: RepairRecord;
   destination: DestinationRecord;
 }

@@ -150,5 +150,7 @@ export function toRefresh({ record, states }: Marked): string[] {
 export function reviewPartitions({ record, states, version }: OpenRun): Effect[] {
   const assets = record.stale?.writers?.flatMap((task) => states.graph.byId.get(task)?.spec.writes ?? []) ?? [];
   const interval = intervalOf(record, version.spec);
-  return assets.map((asset) => send('partition', { asset, ...interval }, { type: 'review', mayLift: true }));
+  return assets.map((asset) =>
+    send('partition', { asset, ...interval }, { type: 'review', run: record.id, mayLift: true }),
+  );
 }

@@ -41,7 +41,7 @@ export function summariseStale(run: OpenRun): { record: RunRecord; effects: Effe
     record: { ...record, stale: count > 0 ? { count, writers, children } : undefined },
     effects: [
       ...newly.flatMap(({ writes = [] }) =>
-        writes.map((asset) => send('partition', { asset, ...interval }, { type: 'review' })),
+        writes.map((asset) => send('partition', { asset, ...interval }, { type: 'review', run: record.id })),
       ),
       ...told,
       send('dag', record.id.dagId, { type: 'resultsChanged', runId: record.id.runId }),
