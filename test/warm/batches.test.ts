@@ -75,36 +75,30 @@ test('notes that a step has spoilt count as showing nothing', async () => {
   expect(notesIn(account)).toEqual([]);
 });
 
-test("the notes of a container that was lost stay closed, and go with its run's history", async () => {
-  const { dag } = warmDag({ maxContainers: 1 });
-  dag.map('each', numbers(4), (item) => ({ command: [item] }));
-  const behave = ({ command }: { readonly command: readonly string[] }) => {
-    const { fargate, clock } = cloud;
-    if (command[0] === '2') {
+test.each<[string, (cloud: Account['cloud']) => void]>([
+  [
+    'was lost',
+    ({ fargate, clock }) => {
       fargate.losesEvents = true;
       for (const agent of fargate.agents.values()) clock.after(1, () => agent?.die(137));
       clock.after(2, () => fargate.ecs.tasks.clear());
       clock.after(5 * MINUTE, () => (fargate.losesEvents = false));
-    }
-    return takes(0.005);
-  };
-  const { cloud, ask } = await calmAccount([dag], 100, behave, { settings: { retentionMs: 2 * HOUR } });
-  await ask((runtime) => runtime.trigger('warm', {}, TESTER), HOUR);
-  expect(notesIn({ cloud }).map(({ summary }) => summary?.S)).toEqual(['closed']);
-  await cloud.runUntil(cloud.clock.now() + 4 * HOUR);
-  expect(cloud.table.all().filter(({ pk }) => /^(runs?|notes)\//.test(pk?.S ?? ''))).toEqual([]);
-});
-
-test("the notes that a fleet closes as it fails go with its run's history", async () => {
-  const { dag } = warmDag({ maxContainers: 1 });
-  dag.map('each', numbers(4), (item) => ({ command: [item] }));
-  const behave = ({ command }: { readonly command: readonly string[] }) => {
-    if (command[0] === '2') {
+    },
+  ],
+  [
+    'outlived a failure of its fleet',
+    ({ clock }) => {
       const fault = vi.spyOn(Fleet.prototype, 'decision').mockImplementation(() => {
         throw new Error('Injected fault');
       });
-      cloud.clock.after(SECOND, () => fault.mockRestore());
-    }
+      clock.after(SECOND, () => fault.mockRestore());
+    },
+  ],
+])("the notes of a container that %s stay closed, and go with its run's history", async (_, happen) => {
+  const { dag } = warmDag({ maxContainers: 1 });
+  dag.map('each', numbers(4), (item) => ({ command: [item] }));
+  const behave = ({ command }: { readonly command: readonly string[] }) => {
+    if (command[0] === '2') happen(cloud);
     return takes(0.005);
   };
   const { cloud, ask } = await calmAccount([dag], 100, behave, { settings: { retentionMs: 2 * HOUR } });
