@@ -17,6 +17,19 @@ test('two connections to one file see and exclude each other', async () => {
   expect(await sqliteStore(second).get(item)).toEqual(item);
 });
 
+test('a store sees what another has written since, as a body grows and shrinks under one revision', async () => {
+  const file = join(scratch(), 'state.db');
+  const [first, second] = [new Database(file), new Database(file)];
+  onTestFinished(() => [first, second].forEach((each) => void each.close()));
+  const [writer, reader] = [sqliteStore(first), sqliteStore(second)];
+  for (const text of ['a', 'b', 'a'.repeat(100_000), 'b'.repeat(100_000), 'a']) {
+    const item = { partition: 'p', sort: 's', revision: 1, body: { text } };
+    await writer.overwrite(item);
+    expect(await reader.get(item)).toEqual(item);
+    expect(first.one<{ size: number }>('SELECT length(body) AS size FROM items')?.size).toBeLessThan(1000);
+  }
+});
+
 test.each(['', 'nul \0 and 😀', '\ufeffmark\r\n'])('a blob of %j comes back as it was put', async (text) => {
   const blobs = sqliteBlobs(new Database(':memory:'));
   expect(await blobs.get('files/a')).toBeUndefined();

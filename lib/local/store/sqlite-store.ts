@@ -1,11 +1,10 @@
-import { LRUCache } from 'lru-cache';
 import type { Blobs, Item, Key, Page, Range, Store } from '../../runtime/ports';
-import { packText, unpackText } from '../../runtime/store/body';
+import { Bodies, type StoredBody } from './bodies';
 import type { Database, Value } from './database';
 
 interface ItemRow extends Key {
   readonly revision: number;
-  readonly body: ArrayBuffer;
+  readonly body: StoredBody;
   readonly wakeAt: number | null;
   readonly byParentList: string | null;
   readonly byParentOrder: string;
@@ -19,7 +18,6 @@ const INTO_ITEMS = `INTO items (${FIELDS}, partition, sort) VALUES (?, ?, ?, ?, 
 const AT_KEY = 'partition = ? AND sort = ?';
 const UPDATE = `UPDATE items SET (${FIELDS}) = (?, ?, ?, ?, ?, ?, ?, ?) WHERE ${AT_KEY} AND revision = ?`;
 const DUE_PAGE = 500;
-const RECENT_BYTES = 1024 * 1024;
 
 export function sqliteStore(database: Database): Store {
   const bodies = new Bodies();
@@ -114,30 +112,6 @@ export function sqliteBlobs(database: Database): Blobs {
   };
 }
 
-/** Most reads find the very bytes that this process last wrote or read there, and those need no inflating. */
-class Bodies {
-  private readonly recent = new LRUCache<string, { bytes: Buffer; text: string }>({
-    maxSize: RECENT_BYTES,
-    sizeCalculation: ({ bytes, text }) => bytes.length + text.length,
-  });
-
-  pack({ partition, sort, body }: Item): Buffer {
-    const text = JSON.stringify(body);
-    const bytes = Buffer.from(packText(text));
-    this.recent.set(`${partition} ${sort}`, { bytes, text });
-    return bytes;
-  }
-
-  unpack(row: ItemRow): unknown {
-    const [name, bytes] = [`${row.partition} ${row.sort}`, Buffer.from(row.body)];
-    const known = this.recent.get(name);
-    if (known?.bytes.equals(bytes)) return JSON.parse(known.text);
-    const text = unpackText(bytes);
-    this.recent.set(name, { bytes, text });
-    return JSON.parse(text);
-  }
-}
-
 function toValues(item: Item, bodies: Bodies): Value[] {
   return [
     item.revision,
@@ -158,7 +132,7 @@ function toItem(row: ItemRow, bodies: Bodies): Item {
     partition: row.partition,
     sort: row.sort,
     revision: row.revision,
-    body: bodies.unpack(row),
+    body: bodies.unpack(row, row.body),
     ...(row.wakeAt !== null && { wakeAt: row.wakeAt }),
     ...(row.byParentList !== null && { byParent: { list: row.byParentList, order: row.byParentOrder } }),
     ...(row.byStateList !== null && { byState: { list: row.byStateList, order: row.byStateOrder } }),
