@@ -1,3 +1,5 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -43,4 +45,24 @@ test('so is state that cannot be opened or made', () => {
   mkdirSync(join(folder, 'state.db'));
   expect(() => readBlob(folder)).toThrow(/state.db cannot be used: .*Check that it is a file/);
   expect(() => readBlob(join(folder, 'file/state'))).toThrow(/cannot be kept in .*LEEWARD_HOME/);
+});
+
+const HOLD_THE_LOCK = `
+  const database = new (require('libsql'))(process.argv[1]);
+  database.exec("BEGIN IMMEDIATE; INSERT INTO blobs VALUES ('other', '')");
+  console.log('locked');
+  setTimeout(() => database.exec('COMMIT'), 200);
+`;
+const ADD = "INSERT INTO blobs VALUES (?, '')";
+
+test.each<[string, (database: Database) => unknown]>([
+  ['by themselves', (database) => ['a', 'b'].map((key) => database.change(ADD, key))],
+  ['in one transaction', (database) => Promise.all(['a', 'b'].map((key) => database.changeSoon(ADD, key)))],
+])('writes %s wait for another process to finish its own', async (_how, write) => {
+  const database = Database.inFolder(scratch());
+  const other = spawn(process.execPath, ['-e', HOLD_THE_LOCK, database.file]);
+  await once(other.stdout, 'data');
+  expect(await write(database)).toEqual([true, true]);
+  expect(database.all('SELECT key FROM blobs ORDER BY rowid')).toEqual([{ key: 'other' }, { key: 'a' }, { key: 'b' }]);
+  database.close();
 });

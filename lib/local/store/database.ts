@@ -1,6 +1,7 @@
 import { dirname, join } from 'node:path';
 import Sqlite from 'libsql';
 import { Refusal } from '../../spec/errors';
+import { whenUnlocked } from './busy';
 import { DATABASE_FILE, makeStateFolder } from './state-folder';
 
 const SCHEMA = `
@@ -29,10 +30,18 @@ const SCHEMA = `
 /** A checkpoint waits for the disk three times, and a task writes some 30 pages. SQLite's default is 1,000. */
 const CHECKPOINT_PAGES = 8000;
 
+/** With a write-ahead log, NORMAL loses nothing when a process dies, and spares each write a flush to disk. */
+const SETTINGS = `
+  PRAGMA busy_timeout = 0; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
+  PRAGMA wal_autocheckpoint = ${CHECKPOINT_PAGES};
+`;
+
 /** SQLite's codes for a file that no retry will mend. */
 const DAMAGED = /^SQLITE_(NOTADB|CORRUPT)/;
 
 export type Value = string | number | Buffer | null;
+
+const applyEach = (changes: (() => boolean)[]): boolean[] => changes.map((change) => change());
 
 /** One app's local state. Any number of processes may have it open. */
 export class Database {
@@ -40,16 +49,14 @@ export class Database {
   private readonly statements = new Map<string, Sqlite.Statement<[Value[]]>>();
 
   private readonly pending: (() => boolean)[] = [];
+  private readonly applyTogether: (changes: (() => boolean)[]) => boolean[];
   private committed: Promise<boolean[]> = Promise.resolve([]);
 
   constructor(readonly file: string) {
     try {
       this.sqlite = new Sqlite(file);
-      // With a write-ahead log, NORMAL loses nothing when a process dies, and spares each write a flush to disk.
-      this.sqlite.exec('PRAGMA busy_timeout = 30000; PRAGMA synchronous = NORMAL');
-      this.sqlite.exec(`PRAGMA wal_autocheckpoint = ${CHECKPOINT_PAGES}`);
-      this.useWriteAheadLog();
-      this.sqlite.exec(SCHEMA);
+      whenUnlocked(() => this.sqlite.exec(SETTINGS + SCHEMA));
+      this.applyTogether = this.sqlite.transaction(applyEach).immediate;
     } catch (error) {
       throw (
         this.damage(error) ??
@@ -96,15 +103,16 @@ export class Database {
 
   private commitPending(): boolean[] {
     const changes = this.pending.splice(0);
-    const apply = () => changes.map((change) => change());
-    return changes.length === 1 ? apply() : this.sqlite.transaction(apply).immediate();
+    return changes.length === 1 ? applyEach(changes) : whenUnlocked(() => this.applyTogether(changes));
   }
 
   private execute<T>(sql: string, use: (statement: Sqlite.Statement<[Value[]]>) => T): T {
     try {
-      const statement = this.statements.get(sql) ?? this.sqlite.prepare<[Value[]]>(sql);
-      this.statements.set(sql, statement);
-      return use(statement);
+      return whenUnlocked(() => {
+        const statement = this.statements.get(sql) ?? this.sqlite.prepare<[Value[]]>(sql);
+        this.statements.set(sql, statement);
+        return use(statement);
+      });
     } catch (error) {
       throw this.damage(error) ?? error;
     }
@@ -121,16 +129,5 @@ export class Database {
       'conflict',
       `The local state in ${this.file} cannot be used: ${(error as Error).message}. ${advice}`,
     );
-  }
-
-  /** SQLite does not wait its turn for this switch, so one of two processes that create the file at once is refused. */
-  private useWriteAheadLog(triesLeft = 100): void {
-    try {
-      this.sqlite.exec('PRAGMA journal_mode = WAL');
-    } catch (error) {
-      if (triesLeft === 0 || (error as { code?: string }).code !== 'SQLITE_BUSY') throw error;
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 10);
-      this.useWriteAheadLog(triesLeft - 1);
-    }
   }
 }
