@@ -41,7 +41,7 @@ export function runInForeground(foreground: Foreground): Promise<AttemptView> {
     const { runId } = await runtime.trigger(dag.id, { ...trigger, immediately: true }, actor);
     await runtime.settle();
     const containers = new Containers(database);
-    const [token] = containers.nextToStart({ where: 'TRUE', values: [] }, 1);
+    const [token] = containers.nextToStart({ where: 'TRUE', values: [] }, 1).tokens;
     if (token !== undefined) {
       const request = containers.request(token);
       const sources = {

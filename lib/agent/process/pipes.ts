@@ -25,6 +25,7 @@ const BATCH = 16;
 const READING = constants.O_RDONLY | constants.O_NONBLOCK;
 /** Each descriptor keeps an unused pipe in being, and is never read. */
 const spare: number[] = [];
+let ahead: Pipe | undefined;
 
 /**
  * What Node calls a pipe is a socket, which Linux cannot reopen: `echo oops > /dev/stderr` would fail here and work in
@@ -32,10 +33,24 @@ const spare: number[] = [];
  */
 export async function openPipe(): Promise<Pipe> {
   if (process.platform !== 'linux') return socketPair();
+  const pipe = ahead ?? openSpare();
+  ahead = undefined;
+  pipe.reader.ref();
+  return pipe;
+}
+
+/** Opens the next command's pipe now, while nothing is waiting for it. */
+export function openPipeAhead(): void {
+  if (ahead || spare.length === 0) return;
+  ahead = openSpare();
+  ahead.reader.unref();
+}
+
+function openSpare(): Pipe {
   const fifo = spare.at(-1);
   if (fifo === undefined) {
     refill();
-    return openPipe();
+    return openSpare();
   }
   const path = `/proc/self/fd/${fifo}`;
   const reader = new Socket({ fd: openSync(path, READING), readable: true, writable: false });

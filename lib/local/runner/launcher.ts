@@ -1,5 +1,6 @@
 import { rmSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { askToEnd, isAlive, stopMarked } from '../../agent/process/processes';
 import type { Blobs, Log } from '../../runtime/ports';
 import type { Scheduler } from '../../runtime/runtime-types';
@@ -36,6 +37,9 @@ export class Launcher {
   private supervisor: SupervisorLink | undefined;
   /** The tokens of containers that were sent to the supervisor, which has not yet taken them. */
   private offered = new Set<string>();
+  /** As many containers as may run at once have been offered or are running, so an ending may make room. */
+  private isFull = false;
+  private isOfferDue = false;
   /** Work in progress by name, so that a second check does not begin it again. */
   private readonly inProgress = new Map<string, Promise<void>>();
   private poll: NodeJS.Timeout | undefined;
@@ -67,30 +71,32 @@ export class Launcher {
       this.disk.recheck();
       this.begin('drop locks', async () => this.setup.locks.dropDeadLocks());
       this.stopOrphans();
-      this.notice();
+      this.offerWaiting();
+      this.reportChanges();
     };
     this.poll = setInterval(poll, POLL_MS);
     poll();
   }
 
-  /** Call this when the table of containers may have changed. */
+  /** Call this when a container may have started or ended. */
   notice(): void {
     if (!this.poll) return;
     this.pendingCheck ??= setImmediate(() => {
       this.pendingCheck = undefined;
-      this.offerWaiting();
+      if (this.isFull) this.offerWaiting();
       this.reportChanges();
     });
   }
 
   /** Offers a new container at once, so that it starts while the scheduler is still storing what follows its launch. */
   noticeLaunch(): void {
-    this.begin('offer', async () => {
-      // The launches of one turn share one look at the table.
-      await undefined;
+    if (this.isOfferDue) return;
+    this.isOfferDue = true;
+    // The launches of one turn share one look at the table.
+    queueMicrotask(() => {
+      this.isOfferDue = false;
       if (this.poll) this.offerWaiting();
     });
-    this.notice();
   }
 
   noticeStop(): void {
@@ -121,7 +127,9 @@ export class Launcher {
     const stateFolder = dirname(database.file);
     const sources = { blobs, stateFolder, connections: new LocalConnections(stateFolder) };
     const before = this.offered;
-    this.offered = new Set(this.containers.nextToStart(locks.scope, options.parallelism));
+    const { tokens, isFull } = this.containers.nextToStart(locks.scope, options.parallelism);
+    this.offered = new Set(tokens);
+    this.isFull = isFull;
     for (const token of this.offered) {
       if (before.has(token)) continue;
       this.begin(`start ${token}`, async () => {
@@ -146,6 +154,8 @@ export class Launcher {
     for (const { attempt, report } of this.containers.unreported(this.setup.locks.scope)) {
       this.begin(`report ${report.token} ${report.status}`, async () => {
         await this.setup.report(attempt, report);
+        // The next task's launch goes first.
+        await nextTurn();
         this.containers.markReported(report);
       });
     }

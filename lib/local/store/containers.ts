@@ -69,7 +69,7 @@ export class Containers {
   }
 
   /** The waiting containers that fit under the limit, oldest first. One statement, so one consistent count. */
-  nextToStart(scope: LockedRuns, limit: number): string[] {
+  nextToStart(scope: LockedRuns, limit: number): { tokens: string[]; isFull: boolean } {
     const rows = this.database.all<Pick<ContainerRow, 'token' | 'phase'>>(
       `SELECT token, phase FROM containers WHERE ${LIVE} AND ${scope.where} UNION ALL
        SELECT * FROM (SELECT token, phase FROM containers WHERE phase = 'waiting' AND ${scope.where} ORDER BY rowid LIMIT ?)`,
@@ -78,7 +78,8 @@ export class Containers {
       limit,
     );
     const waiting = rows.filter(({ phase }) => phase === 'waiting').map(({ token }) => token);
-    return waiting.slice(0, Math.max(0, limit - (rows.length - waiting.length)));
+    const room = Math.max(0, limit - (rows.length - waiting.length));
+    return { tokens: waiting.slice(0, room), isFull: rows.length >= limit };
   }
 
   /** Moves a waiting container to `starting`. Only one caller gets true, so a token starts only one container. */

@@ -2,6 +2,7 @@
 // scheduler can be killed without losing any of that, and so that a flood of log lines cannot slow the API.
 import { existsSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { openPipeAhead } from '../../agent/process/pipes';
 import { MARK_VARIABLE, thisProcess } from '../../agent/process/processes';
 import { builtFile } from '../package-files';
 import type { openAnswerer } from '../questions';
@@ -58,6 +59,7 @@ async function supervise(plan: Plan): Promise<void> {
   jobs.delete(token);
   sendToScheduler('changed');
   exitIfDone();
+  if (jobs.size === 0) setImmediate(openPipeAhead);
 }
 
 /** Only this process knows how a task ended, so it outlives its scheduler if it must, until it can write that down. */

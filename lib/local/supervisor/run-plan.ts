@@ -1,4 +1,4 @@
-import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { LogWriter } from '../../agent/log/log-writer';
 import { FILES_DIRECTORY } from '../../engine/launch';
@@ -54,7 +54,7 @@ export async function runPlan(
     ending = { cause: started ? 'lost' : 'failed_to_start', detail: (error as Error).message };
   }
   log.close();
-  rmSync(filesFolder, { recursive: true, force: true });
+  if (existsSync(filesFolder)) rmSync(filesFolder, { recursive: true, force: true });
 
   if (stop.aborted) return { ...(stop.reason as ContainerEnding), exitCode: ending.exitCode };
   if (ending.exitCode === 0 && plan.request.hasOutput && log.outputFault) {
