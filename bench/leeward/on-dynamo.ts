@@ -3,8 +3,9 @@ import { setTimeout } from 'node:timers/promises';
 import { version as dynalite } from 'dynalite/package.json';
 import { build } from 'esbuild';
 import { VERSION } from '../../lib/spec/version';
-import { type Contender, type Plan, sizesOf } from '../plan';
-import { ROOT, scratch } from '../support/places';
+import type { Contender, Plan } from '../plan';
+import { leewardEnvironment } from '../support/environment';
+import { ROOT } from '../support/places';
 import { run } from '../support/processes';
 import { defaultTemplate, startDynalite, TABLE } from './dynalite';
 import type { Order } from './dynamo-probe';
@@ -27,12 +28,7 @@ export async function leewardOnDynamo(plan: Plan): Promise<Contender> {
   await setTimeout(plan.restMs);
 
   const order: Order = { endpoint, table: TABLE, plan };
-  const env = {
-    ...process.env,
-    ...sizesOf(plan),
-    LEEWARD_HOME: scratch('state'),
-    NODE_PATH: join(ROOT, 'node_modules'),
-  };
+  const env = { ...leewardEnvironment(plan), NODE_PATH: join(ROOT, 'node_modules') };
   const timings = JSON.parse(await run(process.execPath, [probe, JSON.stringify(order)], { cwd, env }));
   return { version: `${VERSION} on Node ${process.versions.node}, dynalite ${dynalite}`, timings };
 }

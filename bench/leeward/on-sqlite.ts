@@ -3,6 +3,7 @@ import { setTimeout } from 'node:timers/promises';
 import { type Client, createClient } from '../../lib/client';
 import { VERSION } from '../../lib/spec/version';
 import { type Contender, PARALLELISM, type Plan, sizesOf } from '../plan';
+import { leewardEnvironment } from '../support/environment';
 import { filesFrom, writeFiles } from '../support/files';
 import { ROOT, scratch, WORK } from '../support/places';
 import { Program, run } from '../support/processes';
@@ -48,7 +49,7 @@ async function timeBareStarts(plan: Plan): Promise<number[]> {
 /** The built `leeward` command, driven from outside as a user would. */
 export async function leewardOnSqlite(plan: Plan): Promise<Contender> {
   const cwd = newProject();
-  const withNewState = () => ({ cwd, env: { ...process.env, ...sizesOf(plan), LEEWARD_HOME: scratch('state') } });
+  const withNewState = () => ({ cwd, env: leewardEnvironment(plan) });
 
   const { server, api } = await dev('leeward-runs.ts', withNewState());
   await setTimeout(plan.restMs);

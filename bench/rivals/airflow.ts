@@ -3,12 +3,13 @@ import { copyFileSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { type Contender, PARALLELISM, type Plan, type Shape, sizesOf, tasksIn } from '../plan';
+import { bareEnvironment } from '../support/environment';
 import { filesFrom, writeFiles } from '../support/files';
 import { freePort, scratch, WORK } from '../support/places';
 import { Program, run } from '../support/processes';
 import { repeat, secondsFor, until } from '../support/timing';
 import { type Postgres, startPostgres } from './postgres';
-import { bareEnvironment, install, versionOf } from './python';
+import { install, versionOf } from './python';
 
 const RUNS = 'airflow_runs.py';
 

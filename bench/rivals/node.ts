@@ -1,9 +1,9 @@
 import { copyFileSync, existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Plan, type Shape, sizesOf, type Timings } from '../plan';
+import { bareEnvironment } from '../support/environment';
 import { ROOT, scratch, WORK } from '../support/places';
 import { run } from '../support/processes';
-import { bareEnvironment } from './python';
 import { timeWorkflows } from './workflows';
 
 /** They are not dependencies of this package, so each is installed in a folder of its own. */

@@ -1,11 +1,12 @@
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { type Contender, type Plan, type Shape, sizesOf } from '../plan';
+import { bareEnvironment } from '../support/environment';
 import { freePort, scratch, WORK } from '../support/places';
 import { Program, run } from '../support/processes';
 import { until } from '../support/timing';
 import { startPostgres } from './postgres';
-import { bareEnvironment, install, versionOf } from './python';
+import { install, versionOf } from './python';
 import { timeWorkflows } from './workflows';
 
 /** Prefect's fastest way: flows called in a warm process, with no deployment, worker or queue in between. */

@@ -27,8 +27,3 @@ export async function versionOf(bin: string, distribution: string): Promise<stri
   const script = `import importlib.metadata as m, platform; print(m.version("${distribution}"), "on Python", platform.python_version())`;
   return (await run(join(bin, 'python'), ['-c', script])).trim();
 }
-
-/** Nothing of the user's own settings or accounts reaches it. */
-export function bareEnvironment(bin: string, home: string): Record<string, string> {
-  return { PATH: `${bin}:/usr/bin:/bin`, HOME: home, LANG: 'C.UTF-8', DO_NOT_TRACK: '1', OTEL_SDK_DISABLED: 'true' };
-}

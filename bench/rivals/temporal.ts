@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import type { Contender, Plan } from '../plan';
+import { bareEnvironment } from '../support/environment';
 import { freePort, ROOT, scratch } from '../support/places';
 import { Program, run } from '../support/processes';
 import { until } from '../support/timing';
 import { timeOnNode } from './node';
-import { bareEnvironment } from './python';
 
 const SETTINGS = {
   // It would otherwise ask Temporal's own service for news of releases.
