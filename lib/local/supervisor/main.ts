@@ -4,6 +4,7 @@ import { existsSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { openPipeAhead } from '../../agent/process/pipes';
 import { MARK_VARIABLE, thisProcess } from '../../agent/process/processes';
+import { optimiseLater } from '../optimiser';
 import { builtFile } from '../package-files';
 import type { openAnswerer } from '../questions';
 import { type CleanupTargets, type ContainerEnding, Containers } from '../store/containers';
@@ -103,6 +104,7 @@ process.on('disconnect', () => {
   else exitIfDone();
 });
 process.on('SIGTERM', () => abandon("Leeward's supervisor process was told to stop."));
+optimiseLater();
 setInterval(checkStops, CHECK_STOPS_MS);
 // The scheduler may have died while this process was loading.
 exitIfDone();
