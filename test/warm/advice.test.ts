@@ -11,9 +11,7 @@ async function chainOf(steps: number, seconds: number, warm: boolean) {
 
 test('a run that mostly waited for containers says what warm would save, and warm does save it', async () => {
   const [cold, warm] = [await chainOf(4, 7, false), await chainOf(4, 7, true)];
-  expect(cold.advice).toMatch(
-    /^It spent (2 minutes|12\d seconds) of 1[45]\d seconds only waiting for 4 containers to start\./,
-  );
+  expect(cold.advice).toMatch(/^It spent (79|8[01])% of 1[45]\d seconds only waiting for 4 containers to start\./);
   const promised = Number(/warm: true on their Container would save up to (\d+) seconds/.exec(cold.advice ?? '')?.[1]);
   expect(Math.abs(cold.seconds - warm.seconds - promised)).toBeLessThan(5);
   expect(warm.advice).toBeUndefined();

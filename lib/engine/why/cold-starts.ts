@@ -38,5 +38,6 @@ export function coldStartAdvice(attempts: readonly AttemptRecord[]): string | un
   // A run that is triggered by hand waits for its first container even if that is warm.
   const saved = waited - Math.max(0, ...starts.map(([from, to]) => to - from));
   if (saved < SLOW_START || waited <= covered(lives) / 2) return undefined;
-  return `It spent ${roughDuration(waited)} of ${roughDuration(covered(lives))} only waiting for ${starts.length} containers to start. Setting warm: true on their Container would save up to ${roughDuration(saved)}.`;
+  const share = Math.floor((100 * waited) / covered(lives));
+  return `It spent ${share}% of ${roughDuration(covered(lives))} only waiting for ${starts.length} containers to start. Setting warm: true on their Container would save up to ${roughDuration(saved)}.`;
 }
