@@ -2,7 +2,8 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import Sqlite from 'libsql';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { Database } from '../../lib/local/store/database';
 import { Refusal } from '../../lib/spec/errors';
 import { scratch } from './support';
@@ -64,5 +65,24 @@ test.each<[string, (database: Database) => unknown]>([
   await once(other.stdout, 'data');
   expect(await write(database)).toEqual([true, true]);
   expect(database.all('SELECT key FROM blobs ORDER BY rowid')).toEqual([{ key: 'other' }, { key: 'a' }, { key: 'b' }]);
+  database.close();
+});
+
+test('writes are stored again, and leave the lock free, after one has given up waiting for it', async () => {
+  const wait = vi.spyOn(Atomics, 'wait').mockReturnValue('timed-out');
+  onTestFinished(() => wait.mockRestore());
+  const database = Database.inFolder(scratch());
+  const other = new Sqlite(database.file);
+  other.exec('BEGIN IMMEDIATE');
+  expect(() => database.change(ADD, 'refused')).toThrow('database is locked');
+  expect(database.all('SELECT key FROM blobs')).toEqual([]);
+  other.exec('COMMIT');
+
+  const replace = "REPLACE INTO blobs VALUES (?, '')";
+  database.change(replace, 'a');
+  other.exec("INSERT INTO blobs VALUES ('b', '')");
+  await Promise.all(['c', 'd'].map((key) => database.changeSoon(replace, key)));
+  expect(other.prepare('SELECT key FROM blobs ORDER BY rowid').pluck().all()).toEqual(['a', 'b', 'c', 'd']);
+  other.close();
   database.close();
 });

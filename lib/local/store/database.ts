@@ -1,7 +1,7 @@
 import { dirname, join } from 'node:path';
 import Sqlite from 'libsql';
 import { Refusal } from '../../spec/errors';
-import { whenUnlocked } from './busy';
+import { isLocked, whenUnlocked } from './busy';
 import { DATABASE_FILE, makeStateFolder } from './state-folder';
 
 const SCHEMA = `
@@ -43,26 +43,20 @@ export type Value = string | number | Buffer | null;
 
 const applyEach = (changes: (() => boolean)[]): boolean[] => changes.map((change) => change());
 
+interface Connection {
+  readonly sqlite: Sqlite.Database;
+  readonly statements: Map<string, Sqlite.Statement<[Value[]]>>;
+  readonly applyTogether: typeof applyEach;
+}
+
 /** One app's local state. Any number of processes may have it open. */
 export class Database {
-  private readonly sqlite: Sqlite.Database;
-  private readonly statements = new Map<string, Sqlite.Statement<[Value[]]>>();
-
+  private connection: Connection | undefined;
   private readonly pending: (() => boolean)[] = [];
-  private readonly applyTogether: (changes: (() => boolean)[]) => boolean[];
   private committed: Promise<boolean[]> = Promise.resolve([]);
 
   constructor(readonly file: string) {
-    try {
-      this.sqlite = new Sqlite(file);
-      whenUnlocked(() => this.sqlite.exec(SETTINGS + SCHEMA));
-      this.applyTogether = this.sqlite.transaction(applyEach).immediate;
-    } catch (error) {
-      throw (
-        this.damage(error) ??
-        this.unusable(error, 'Check that it is a file, and that you may write to it and its folder.')
-      );
-    }
+    this.connected();
   }
 
   /** Creates the app's state if it has none. */
@@ -97,23 +91,44 @@ export class Database {
   }
 
   close(): void {
-    this.statements.clear();
-    this.sqlite.close();
+    this.connection?.statements.clear();
+    this.connection?.sqlite.close();
+  }
+
+  private connected(): Connection {
+    if (this.connection) return this.connection;
+    try {
+      const sqlite = new Sqlite(this.file);
+      whenUnlocked(() => sqlite.exec(SETTINGS + SCHEMA));
+      this.connection = { sqlite, statements: new Map(), applyTogether: sqlite.transaction(applyEach).immediate };
+      return this.connection;
+    } catch (error) {
+      throw (
+        this.damage(error) ??
+        this.unusable(error, 'Check that it is a file, and that you may write to it and its folder.')
+      );
+    }
   }
 
   private commitPending(): boolean[] {
     const changes = this.pending.splice(0);
-    return changes.length === 1 ? applyEach(changes) : whenUnlocked(() => this.applyTogether(changes));
+    return changes.length === 1 ? applyEach(changes) : whenUnlocked(() => this.connected().applyTogether(changes));
   }
 
   private execute<T>(sql: string, use: (statement: Sqlite.Statement<[Value[]]>) => T): T {
+    const { sqlite, statements } = this.connected();
     try {
       return whenUnlocked(() => {
-        const statement = this.statements.get(sql) ?? this.sqlite.prepare<[Value[]]>(sql);
-        this.statements.set(sql, statement);
+        const statement = statements.get(sql) ?? sqlite.prepare<[Value[]]>(sql);
+        statements.set(sql, statement);
         return use(statement);
       });
     } catch (error) {
+      // libsql cannot end a statement that was refused the lock. While it is in progress, its connection commits nothing.
+      if (isLocked(error)) {
+        this.close();
+        this.connection = undefined;
+      }
       throw this.damage(error) ?? error;
     }
   }
