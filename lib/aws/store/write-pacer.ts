@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type { Clock, Key } from '../../runtime/ports';
+import { nameOf } from '../../runtime/store/keys';
 import { SECOND } from '../../spec/time';
 
 /** DynamoDB gives a key 1,000 write units a second, and by default five schedulers may share it. */
@@ -17,9 +18,9 @@ export class WritePacer {
   constructor(private readonly clock: Clock) {}
 
   /** Counts a write, which is charged for even if its condition failed, and waits off any that is over a second's worth. */
-  async after({ partition, sort }: Key, bytes: number): Promise<void> {
+  async after(key: Key, bytes: number): Promise<void> {
     if (bytes <= UNIT_BYTES) return;
-    const [name, now] = [`${partition} ${sort}`, this.clock.now()];
+    const [name, now] = [nameOf(key), this.clock.now()];
     const costMs = (Math.ceil(bytes / UNIT_BYTES) * SECOND) / UNITS_A_SECOND;
     const repaidAt = Math.max(now, this.repaidAt.get(name) ?? 0) + costMs;
     this.repaidAt.set(name, repaidAt);

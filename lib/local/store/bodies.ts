@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import type { Item, Key } from '../../runtime/ports';
 import { packText, unpackText } from '../../runtime/store/body';
+import { nameOf } from '../../runtime/store/keys';
 
 /** JSON, or JSON that has been deflated. */
 export type StoredBody = string | ArrayBuffer;
@@ -37,5 +38,3 @@ export class Bodies {
     return text;
   }
 }
-
-const nameOf = ({ partition, sort }: Key): string => `${partition} ${sort}`;

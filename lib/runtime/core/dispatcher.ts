@@ -3,7 +3,7 @@ import type { Address, Call, Envelope, IdOf, Kind, MessageOf, OutboxEffect } fro
 import type { Instant } from '../../spec/dag';
 import { SECOND } from '../../spec/time';
 import type { Item, Key } from '../ports';
-import { keyOf, rowKey, waiterKey } from '../store/keys';
+import { keyOf, nameOf, rowKey, waiterKey } from '../store/keys';
 import { type OutboxEntry, type Records, storedIn } from '../store/stored';
 import { makeCall, warnOf } from './calls';
 import { type AnyRecord, type Batch, type Committed, commit, type Message, type Services } from './commit';
@@ -69,7 +69,7 @@ export class Dispatcher {
 
   private deliver({ to, message }: Envelope, woken?: Item): Promise<AnyRecord | undefined> {
     const key = keyOf(to);
-    const name = `${key.partition} ${key.sort}`;
+    const name = nameOf(key);
     const box = this.mailboxes.get(name) ?? new Mailbox(name, key, to);
     this.mailboxes.set(name, box);
     return new Promise((resolve, reject) => {

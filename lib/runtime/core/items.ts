@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import type { Instant } from '../../spec/dag';
 import { SECOND } from '../../spec/time';
 import type { Item, Key, Ports } from '../ports';
+import { nameOf } from '../store/keys';
 
 const MOST_SEEN = 500;
 /** After this long, another process has probably written it. */
@@ -24,8 +25,6 @@ interface Reads {
   readonly keys: Map<string, Key>;
   readonly items: Promise<Map<string, Item | undefined>>;
 }
-
-const nameOf = ({ partition, sort }: Key): string => `${partition} ${sort}`;
 
 /**
  * Reads and writes records' items, and remembers the latest. What it remembers is only ever a guess, which saves time

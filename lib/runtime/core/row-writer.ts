@@ -1,6 +1,6 @@
 import type { Decision } from '../../engine/decision';
 import type { Ports } from '../ports';
-import { blobKey, rowKey } from '../store/keys';
+import { blobKey, nameOf, rowKey } from '../store/keys';
 import { rowItem } from '../store/stored';
 
 /** Writes the rows and blobs that a batch's decisions count on, together, before its record is written. */
@@ -15,7 +15,7 @@ export class RowWriter {
   begin({ rows = [], blobs = [] }: Decision<unknown>): boolean {
     for (const row of rows) {
       const key = rowKey(row);
-      this.write(row.kind === 'link' ? undefined : `${key.partition} ${key.sort}`, () =>
+      this.write(row.kind === 'link' ? undefined : nameOf(key), () =>
         this.ports.store.overwrite(rowItem(key, row.value)),
       );
     }

@@ -210,3 +210,6 @@ export function versionBlob(version: string): string {
 export function startingWith(prefix: string): Pick<Range, 'from' | 'to'> {
   return { from: prefix, to: `${prefix}\x7f` };
 }
+
+/** A key as one string, by which a process remembers something about its item. */
+export const nameOf = ({ partition, sort }: Key): string => `${partition} ${sort}`;
