@@ -4,10 +4,11 @@ import { describeSeconds } from './comparison';
 import { dev } from './leeward/on-sqlite';
 import { newProject } from './leeward/project';
 import { timeRuns } from './leeward/runs';
-import { type Plan, sizesOf } from './plan';
+import type { Plan } from './plan';
 import { type Section, table, verdict } from './report';
 import { airflowRuns } from './rivals/airflow';
 import { install, versionOf } from './rivals/python';
+import { leewardEnvironment } from './support/environment';
 import { scratch, WORK } from './support/places';
 import { stopPrograms } from './support/processes';
 import { median } from './support/timing';
@@ -23,7 +24,7 @@ export async function leewardRuns(plan: Plan) {
   mkdirSync(join(cwd, 'dags'));
   copyFileSync(join(WORK, FILE), join(cwd, 'dags/runs.py'));
   const own = { BENCH_PYTHON: join(await install('airflow'), 'python'), AIRFLOW_HOME: scratch('airflow') };
-  const env = { ...process.env, ...sizesOf(plan), ...own, LEEWARD_HOME: scratch('state') };
+  const env = { ...leewardEnvironment(plan), ...own };
   const { api } = await dev('leeward-taskflow.ts', { cwd, env });
   return timeRuns(api, plan).finally(stopPrograms);
 }

@@ -1,9 +1,10 @@
 import { copyFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pandasEnvironment } from '../../test/python/environment';
-import { type Plan, sizesOf } from '../plan';
+import type { Plan } from '../plan';
 import { below, type Section, table } from '../report';
-import { scratch, WORK } from '../support/places';
+import { leewardEnvironment } from '../support/environment';
+import { WORK } from '../support/places';
 import { run } from '../support/processes';
 import { median, repeat, secondsFor } from '../support/timing';
 import { dev } from './on-sqlite';
@@ -19,7 +20,7 @@ export async function pythonSteps(plan: Plan): Promise<Section> {
   for (const name of ['leeward-python.ts', 'pandas_step.py']) copyFileSync(join(WORK, name), join(cwd, name));
 
   async function msForEachStep(app: string): Promise<number> {
-    const env = { ...process.env, ...sizesOf(plan), VIRTUAL_ENV, LEEWARD_HOME: scratch('state') };
+    const env = { ...leewardEnvironment(plan), VIRTUAL_ENV };
     const { server, api } = await dev(app, { cwd, env });
     const { chain } = await timeRuns(api, plan);
     await server.stop();
