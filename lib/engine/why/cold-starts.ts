@@ -34,10 +34,11 @@ export function coldStartAdvice(attempts: readonly AttemptRecord[]): string | un
     const isCold = launch?.request.runner === 'container' && !launch.request.isWarm;
     if (isCold && startedAt - launchedAt >= SLOW_START) starts.push([launchedAt, startedAt]);
   }
+  const total = covered(lives);
   const waited = covered([...starts, ...work]) - covered(work);
   // A run that is triggered by hand waits for its first container even if that is warm.
   const saved = waited - Math.max(0, ...starts.map(([from, to]) => to - from));
-  if (saved < SLOW_START || waited <= covered(lives) / 2) return undefined;
-  const share = Math.floor((100 * waited) / covered(lives));
-  return `It spent ${share}% of ${roughDuration(covered(lives))} only waiting for ${starts.length} containers to start. Setting warm: true on their Container would save up to ${roughDuration(saved)}.`;
+  if (saved < SLOW_START || waited <= total / 2) return undefined;
+  const share = Math.floor((100 * waited) / total);
+  return `It spent ${share}% of ${roughDuration(total)} only waiting for ${starts.length} containers to start. Setting warm: true on their Container would save up to ${roughDuration(saved)}.`;
 }

@@ -54,6 +54,7 @@ export async function runPlan(
     ending = { cause: started ? 'lost' : 'failed_to_start', detail: (error as Error).message };
   }
   log.close();
+  // Most tasks have no folder, and `rmSync` finds that out by a slow exception.
   if (existsSync(filesFolder)) rmSync(filesFolder, { recursive: true, force: true });
 
   if (stop.aborted) return { ...(stop.reason as ContainerEnding), exitCode: ending.exitCode };
