@@ -226,7 +226,9 @@ def write_files(scratch: str, files: dict[str, str]) -> None:
 def prepare(setup: dict[str, Any], watch: sharing.Watch) -> Find:
     """Imports what can be shared."""
     if "libraries" in setup:
-        sharing.import_libraries(setup["libraries"], watch)
+        # Importing nothing is the last resort, so it must not be able to fail.
+        if setup["libraries"]:
+            sharing.import_libraries(setup["libraries"], watch)
         return lambda name: loading.load_step({**setup["call"], "function": name})
     module = sharing.import_module(setup["call"], watch)
     if any(inspect.iscoroutinefunction(each) for each in vars(module).values() if type(each) is FunctionType):

@@ -44,6 +44,15 @@ class Watch:
         self.found: str | None = None
         self.sets_variables = False
         self.library_threads = _threads()
+        # What a sitecustomize made is in every fork, whatever is imported.
+        self.first_threads = threading.active_count()
+        self.first_modules = set(loading.own_modules())
+
+    def has_more_threads(self) -> bool:
+        return threading.active_count() > self.first_threads
+
+    def new_own_modules(self) -> list[ModuleType]:
+        return [module for file, module in loading.own_modules().items() if file not in self.first_modules]
 
     def refuse(self, reason: str) -> None:
         self.found = self.found or reason
@@ -126,7 +135,7 @@ class Watch:
         finally:
             if builtins.__import__ is watched:
                 builtins.__import__ = plain
-        if threading.active_count() > 1 or _threads() - self.library_threads:
+        if self.has_more_threads() or _threads() - self.library_threads:
             self.refuse("starts a thread")
 
 
@@ -141,7 +150,7 @@ def import_module(call: dict[str, Any], watch: Watch) -> ModuleType:
         imported = importlib.import_module(wanted)
     if any(not stat.S_ISCHR(mode) for descriptor, mode in _open_files().items() if descriptor not in opened):
         watch.refuse("leaves a file or a connection open")
-    for module in loading.own_modules().values():
+    for module in watch.new_own_modules():
         for name, value in vars(module).items():
             kind = type(value)
             if (str(kind.__module__).partition(".")[0], kind.__name__) in ONE_FOR_EACH_STEP:
@@ -157,7 +166,7 @@ def import_libraries(names: list[str], watch: Watch) -> None:
             with suppress(Exception):
                 importlib.import_module(name)
     sockets = [each for each, mode in _open_files().items() if each not in opened and stat.S_ISSOCK(mode)]
-    if sockets or threading.active_count() > 1 or loading.own_modules():
+    if sockets or watch.has_more_threads() or watch.new_own_modules():
         watch.refuse("uses a library that cannot be shared")
 
 

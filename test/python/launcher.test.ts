@@ -68,6 +68,41 @@ test.each([
   expect(first.log).toEqual([`[Leeward imports jobs again for each step, because its import ${reason}.]`]);
 });
 
+const TRACER = `
+  import os, threading
+  os.register_at_fork(after_in_child=lambda: threading.Thread(target=threading.Event().wait, daemon=True).start())`;
+
+test.each([
+  ['does nothing', ''],
+  ['starts a thread in each fork, as a tracer does', TRACER],
+])('a sitecustomize that %s changes nothing', async (_, sitecustomize) => {
+  const { call, folder } = pythonRig({
+    'sitecustomize.py': sitecustomize,
+    'lib/site-packages/library.py': 'print("library")',
+    'plain.py': 'print("importing")\ndef get(): return 1',
+    'dated.py': 'import library, os\nDS = os.environ["LEEWARD_DS"]\ndef get(): return DS',
+  });
+  const PYTHONPATH = `${folder}:${folder}/lib/site-packages`;
+  // A new __pycache__ would look like a newly installed package.
+  const environment = { PYTHONPATH, PYTHONDONTWRITEBYTECODE: '1', LEEWARD_DS: 'a' };
+  const second = (name: string) => call(name, {}, { environment }).then(() => call(name, {}, { environment }));
+  expect(await second('plain:get')).toMatchObject({ value: 1, log: [] });
+  expect(await second('dated:get')).toMatchObject({ value: 'a', log: [] });
+  expect((await second('absent:get')).error).toBe("ModuleNotFoundError: No module named 'absent'");
+});
+
+test('a step runs even where nothing can be shared', async () => {
+  const { call, folder } = pythonRig({
+    // So it is on a system with no /dev/fd.
+    'sitecustomize.py': `
+      import os
+      plain = os.listdir
+      os.listdir = lambda path: plain("/absent" if path == "/dev/fd" else path)`,
+    'jobs.py': 'def get(): return 1',
+  });
+  expect((await call('jobs:get', {}, { environment: { PYTHONPATH: folder } })).value).toBe(1);
+});
+
 test("an import sees the task's own variables", async () => {
   const { call } = pythonRig({ 'jobs.py': 'import os\nSHOP = os.environ["SHOP"]\ndef get(): return SHOP' });
   const calls = ['north', 'south'].map((SHOP) => call('jobs:get', {}, { environment: { SHOP } }));
