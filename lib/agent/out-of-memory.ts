@@ -12,11 +12,19 @@ export function memoryKills(): number {
   }
 }
 
-/** Has the kernel kill this process, and those that it goes on to start, sooner than the agent that reports on them. */
-export function offerFirst(pid: number): void {
+const SCORE = '/proc/self/oom_score_adj';
+
+/**
+ * Has the kernel kill what `start` starts sooner than the agent that reports on it. The score is inherited, because a
+ * process may have children of its own by the time that its pid is known.
+ */
+export async function offeringFirst<T>(start: () => Promise<T>): Promise<T> {
+  let usual: Buffer;
   try {
-    writeFileSync(`/proc/${pid}/oom_score_adj`, '1000');
+    usual = readFileSync(SCORE);
+    writeFileSync(SCORE, '1000');
   } catch {
-    // It has already exited.
+    return start();
   }
+  return start().finally(() => writeFileSync(SCORE, usual));
 }

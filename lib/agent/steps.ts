@@ -9,12 +9,13 @@ import { HOUR } from '../spec/time';
 import type { Json } from '../spec/values/json';
 import { type LogSink, LogWriter } from './log/log-writer';
 import { EARLIER_TEXT } from './log/output-lines';
-import { offerFirst } from './out-of-memory';
+import { offeringFirst } from './out-of-memory';
 import { type Child, startChild } from './process/child';
-import { killLeftovers, leftovers, MARK_VARIABLE, pidOf } from './process/processes';
+import { killLeftovers, leftovers, MARK_VARIABLE } from './process/processes';
 import { onStop, seeOut } from './process/stopping';
 import { unpackFolder } from './python/folders';
 import { PythonLaunchers } from './python/launchers';
+import { startPiped } from './python/site';
 import type { StepResult } from './serve';
 
 type Ending = Omit<Exit, 'at'>;
@@ -62,7 +63,7 @@ export class Steps {
     private readonly ports: StepPorts,
   ) {
     process.env[MARK_VARIABLE] = this.mark;
-    this.python = new PythonLaunchers(settings.pythonLibrary);
+    this.python = new PythonLaunchers(settings.pythonLibrary, (...given) => offeringFirst(() => startPiped(...given)));
   }
 
   /** It never rejects. */
@@ -142,7 +143,7 @@ export class Steps {
     const argv = [...(request.shell ? ['/bin/sh', '-c'] : this.settings.entryPoint), ...request.command].map(localise);
     let child: Child;
     try {
-      child = await startChild(argv, { env, hasOutput: request.hasOutput }, log);
+      child = await offeringFirst(() => startChild(argv, { env, hasOutput: request.hasOutput }, log));
     } catch (error) {
       const { code = '', syscall } = error as NodeJS.ErrnoException;
       if (!syscall?.startsWith('spawn') || ['ENOMEM', 'EAGAIN'].includes(code)) throw error;
@@ -151,7 +152,6 @@ export class Steps {
         : "Check that the image has this command and may execute it. A warm container does not use the image's ENTRYPOINT: set entryPoint on the Container.";
       return { cause: 'configuration', detail: `"${argv[0]}" could not be started (${code}). ${advice}` };
     }
-    if (child.id) offerFirst(pidOf(child.id));
     // What has left its group may hold its log open, so that is killed first.
     const finish = () => killLeftovers(this.mark).then(() => child.finish());
     const { exitCode, signal } = await seeOut({ ...child, finish }, stop, { graceMs });

@@ -239,6 +239,16 @@ def stopped():
   expect(agent.logOf(token)).toEqual([String(server), 'interrupted']);
 });
 
+test('when memory runs out, the kernel is to kill a command or a function before the agent', async () => {
+  const score = '/proc/self/oom_score_adj';
+  const PYTHONPATH = scratch({ 'steps.py': `def score(): return int(open('${score}').read())` });
+  const agent = await startAgent(root, { variables: { PYTHONPATH } });
+  const command = await agent.run(`echo "$LEEWARD_OUTPUT $(cat ${score})"`);
+  const { exit } = await agent.run({ python: { function: 'steps:score', arguments: { text: '{}' } } });
+  expect([outputOf(command), exit.result]).toEqual([1000, { returned: '1000' }]);
+  expect(readFileSync(`/proc/${agent.child.pid}/oom_score_adj`)).toEqual(readFileSync(score));
+});
+
 test("a step during which the kernel's count of kills rose ran out of memory, whatever its exit code", async () => {
   const folder = `${scratch()}/`;
   // This has the variable put back after the test.

@@ -74,7 +74,10 @@ export class PythonLaunchers {
   private readonly servers = new ServerPool();
 
   /** `library` is a copy of this package's `python` folder. */
-  constructor(private readonly library: string) {}
+  constructor(
+    private readonly library: string,
+    private readonly startServer = startPiped,
+  ) {}
 
   /** Resolves once nothing is left of the step. */
   async run(request: PythonRequest, step: PythonStep, log: LogWriter): Promise<PythonEnding> {
@@ -82,7 +85,7 @@ export class PythonLaunchers {
     if (!interpreter) return NO_PYTHON;
     const { shared, own } = splitVariables(step.env);
     const env = { ...shared, [MARK_VARIABLE]: process.env[MARK_VARIABLE] };
-    const start = () => startPiped([interpreter, launcherIn(this.library), 'serve'], { cwd, env });
+    const start = () => this.startServer([interpreter, launcherIn(this.library), 'serve'], { cwd, env });
     try {
       return await this.servers.use(
         serverKey(request, [interpreter, cwd, env]),
