@@ -24,6 +24,10 @@ LAUNCHER = os.path.dirname(os.path.abspath(__file__)) + os.sep
 IMPORTLIB = loading.STANDARD_LIBRARY + "importlib" + os.sep
 #: The supervisor shortens a message further, once it has masked the secrets in it.
 MESSAGE_LENGTH = 200_000
+EXITED_IN_IMPORT = (
+    "A module exited as it was imported, so the function was never called. "
+    'Put its script code under `if __name__ == "__main__":`.'
+)
 
 
 def run(find: Callable[[], Callable[..., Any]], description: dict[str, Any], channel: _channel.Channel) -> int:
@@ -48,7 +52,13 @@ def run(find: Callable[[], Callable[..., Any]], description: dict[str, Any], cha
 
 def _call(find: Callable[[], Callable[..., Any]], arguments: dict[str, Any]) -> Any:
     try:
-        returned = find()(**arguments)
+        function = find()
+    except SystemExit as leaving:
+        if leaving.code in (None, 0):
+            raise ImportError(EXITED_IN_IMPORT).with_traceback(leaving.__traceback__) from None
+        raise
+    try:
+        returned = function(**arguments)
         if inspect.isawaitable(returned):
             import asyncio
 

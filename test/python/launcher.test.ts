@@ -151,6 +151,11 @@ test('an exception is the cause, at the last line that is the user’s, without 
   expect((await call('absent:f')).error).toBe("ModuleNotFoundError: No module named 'absent'");
 });
 
+test('a module that exits as it is imported is no success, since its function never ran', async () => {
+  const { call } = pythonRig({ 'jobs.py': 'import sys\ndef get(): return 1\nsys.exit(0)' });
+  expect((await call('jobs:get')).error).toMatch(/^ImportError: .*never called.*\(jobs\.py, line 3, in <module>\)$/);
+});
+
 test('a step ends as a process does: threads finish, exit handlers run, files are flushed, and its children die', async () => {
   const { call, folder } = pythonRig({
     'jobs.py': `
